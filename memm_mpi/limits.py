@@ -1,0 +1,11 @@
+"""Sizes past which input is refused. Each is far above real use; docs/limits.md lists them."""
+
+LINE_LENGTH = 10_000_000
+TAGS = 256
+TEMPLATES = 256
+TEMPLATE_OFFSET = 15
+TEMPLATE_WIDTH = 16
+NBEST = 1_000
+NBEST_CHARACTERS = 100_000_000
+SOFT_WORD_LENGTH = 32
+THREADS = 1_024
