@@ -1,0 +1,35 @@
+"""The unit of work that one process reads and another parses."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from memm_mpi.errors import InputError
+
+FORMS = ("conllu", "columns", "inline", "pos", "words")
+
+
+@dataclass(frozen=True)
+class Block:
+    """Whole sentences of raw text, with all that the file's opening lines decided."""
+
+    source: str
+    first_line: int
+    form: str
+    text: str
+    #: Fields in each line of a column file, the tag included.
+    width: int = 2
+    #: Whether only tabs separate those fields, so that a token may hold spaces.
+    tabbed: bool = False
+    #: Whether character tags are BI, as opposed to BMES or BIES.
+    two_tags: bool = False
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        return enumerate(self.text.removesuffix("\n").split("\n"), self.first_line)
+
+    def error(self, line: int, cause: str) -> InputError:
+        return InputError.at(self.source, line, cause)
+
+
+def quote(token: str) -> str:
+    """A token as a message shows it: escaped, and short."""
+    return repr(token if len(token) <= 30 else token[:30] + "…")

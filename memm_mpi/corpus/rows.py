@@ -1,0 +1,60 @@
+"""Lines of a column file as rows of fields."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from memm_mpi.corpus.text import Source, name_of, read_lines
+from memm_mpi.errors import InputError
+
+
+def split_row(line: str, tabbed: bool) -> list[str]:
+    """The fields of a line; none if it is blank. Between tabs, whitespace can be a token."""
+    if not tabbed or "\t" not in line:
+        return line.split()
+    return [field.strip(" ") or field for field in line.rstrip().split("\t") if field]
+
+
+def measure_rows(lines: Sequence[str]) -> tuple[int, bool]:
+    """The usual number of fields in these lines, and whether only tabs separate them."""
+    (spaced_width, spaced_votes), (width, votes) = (
+        Counter(len(split_row(line, tabbed)) for line in lines).most_common(1)[0]
+        for tabbed in (False, True)
+    )
+    # A tag appended with a tab to space-separated columns leaves spaces in every line.
+    if (spaced_width > width and spaced_votes >= votes) or not any("\t" in line for line in lines):
+        return spaced_width, False
+    return width, True
+
+
+def wrong_width(found: int, expected: int) -> str:
+    hint = "; is the tag missing?" if found == expected - 1 else ""
+    return f"{found} column{'s' * (found != 1)} where other lines have {expected}{hint}"
+
+
+def read_token_rows(
+    source: Source, encoding: str = "utf-8"
+) -> Iterator[tuple[int, list[str], list[list[str]]]]:
+    """Each sentence of a column file, tagged or not: its first line's number, lines and rows."""
+    width, tabbed = 0, False
+    for first_line, lines in _paragraphs(source, encoding):
+        if not width:
+            # Only the first sentence can decide: the next may not have been typed yet.
+            width, tabbed = measure_rows(lines)
+        rows = [split_row(line, tabbed) for line in lines]
+        for offset, row in enumerate(rows):
+            if len(row) != width:
+                cause = f"expected {width} columns as in other lines, found {len(row)}"
+                raise InputError.at(name_of(source), first_line + offset, cause)
+        yield first_line, lines, rows
+
+
+def _paragraphs(source: Source, encoding: str) -> Iterator[tuple[int, list[str]]]:
+    lines: list[str] = []
+    for number, line in read_lines(source, encoding):
+        if line.strip():
+            lines.append(line)
+        elif lines:
+            yield number - len(lines), lines
+            lines = []
+    if lines:
+        yield number + 1 - len(lines), lines

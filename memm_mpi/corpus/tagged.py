@@ -1,0 +1,102 @@
+"""Tagged sentences as columns of strings."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, pairwise
+
+import numpy as np
+
+from memm_mpi.arrays import I64, bounds_of
+from memm_mpi.corpus.block import Block
+from memm_mpi.corpus.conllu import parse_conllu
+from memm_mpi.corpus.pos import parse_pos
+from memm_mpi.corpus.rows import split_row, wrong_width
+from memm_mpi.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Tagged:
+    """Feature columns and tags, each one string per token, and the tokens in each sentence."""
+
+    columns: list[list[str]]
+    tags: list[str]
+    lengths: I64
+
+    @classmethod
+    def join(cls, parts: Iterable["Tagged"]) -> "Tagged":
+        """Parts without sentences are ignored; if all are so, the result has no columns."""
+        parts = [part for part in parts if part.tags]
+        if len({len(part.columns) for part in parts}) > 1:
+            raise InputError("parts of the corpus have different numbers of columns")
+        columns = zip(*(part.columns for part in parts), strict=True)
+        return cls(
+            [list(chain.from_iterable(column)) for column in columns],
+            list(chain.from_iterable(part.tags for part in parts)),
+            np.concatenate([np.zeros(0, np.int64), *(part.lengths for part in parts)]),
+        )
+
+    @classmethod
+    def from_rows(cls, sentences: Iterable[Sequence[Sequence[str]]]) -> "Tagged":
+        """Each row is a token's columns and then its tag. Empty sentences are skipped."""
+        fields: list[str] = []
+        lengths, width = [], 0
+        for number, rows in enumerate(sentences, 1):
+            if not _is_collection(rows) or not all(map(_is_row, rows)):
+                raise InputError(
+                    f"sentence {number}: expected rows of two or more non-empty strings, "
+                    "such as [('the', 'DT'), ('lake', 'NN')]"
+                )
+            for row in rows:
+                width = width or len(row)
+                if len(row) != width:
+                    raise InputError(f"sentence {number}: {wrong_width(len(row), width)}")
+                fields.extend(row)
+            lengths.append(len(rows))
+        return _from_fields(fields, width, lengths) if fields else cls.join([])
+
+    def sentences(self) -> Iterator[list[list[str]]]:
+        for start, stop in pairwise(bounds_of(self.lengths).tolist()):
+            columns = (column[start:stop] for column in (*self.columns, self.tags))
+            yield list(map(list, zip(*columns, strict=True)))
+
+
+def parse_tagged(block: Block) -> Tagged:
+    if block.form == "columns":
+        return _parse_columns(block)
+    if block.form == "words":
+        raise block.error(block.first_line, "bare words have no tags to learn from")
+    parse = parse_conllu if block.form == "conllu" else parse_pos
+    words, tags, lengths = [], [], []
+    for sentence_words, sentence_tags in parse(block):
+        words += sentence_words
+        tags += sentence_tags
+        lengths.append(len(sentence_words))
+    return Tagged([words], tags, np.array(lengths, np.int64))
+
+
+def _parse_columns(block: Block) -> Tagged:
+    fields: list[str] = []
+    lengths = [0]
+    for number, line in block.lines():
+        row = split_row(line, block.tabbed)
+        if len(row) == block.width:
+            fields += row
+            lengths[-1] += 1
+        elif row:
+            raise block.error(number, wrong_width(len(row), block.width))
+        else:
+            lengths.append(0)
+    return _from_fields(fields, block.width, lengths)
+
+
+def _from_fields(fields: list[str], width: int, lengths: list[int]) -> Tagged:
+    *columns, tags = (fields[column::width] for column in range(width))
+    return Tagged(columns, tags, np.array([length for length in lengths if length], np.int64))
+
+
+def _is_collection(value: object) -> bool:
+    return isinstance(value, Collection) and not isinstance(value, str | bytes | dict)
+
+
+def _is_row(row: Sequence[str]) -> bool:
+    return _is_collection(row) and len(row) > 1 and all(isinstance(f, str) and f for f in row)
