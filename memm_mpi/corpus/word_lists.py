@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memm_mpi.corpus.text import Source, read_lines
+from memm_mpi.corpus.text import Source, read_text
 
 _FREQUENCY_DIGITS = 18
+# The usual shapes of a line are taken apart here, in bulk, and the rest by _split_entry.
+_LINE = re.compile(rf"(?:(\S++)(?: ([0-9]{{1,{_FREQUENCY_DIGITS}}})(?: [a-z]+)?)?|(.*))\n")
 # jieba's tags are lower-case letters; others are believed only after a frequency.
 _TAG = re.compile("[a-z]+")
 _TAG_AFTER_FREQUENCY = re.compile("[a-z][a-z0-9_]*|[A-Z]g|[A-Z]{2,}")
@@ -22,20 +24,22 @@ class Entry(NamedTuple):
 
 def read_word_list(source: Source, encoding: str = "utf-8") -> Iterator[Entry]:
     """Each line's word, which may hold spaces, and its frequency. Tags are dropped."""
-    for number, line in read_lines(source, encoding):
-        fields = line.split()
-        if len(fields) == 1:
-            yield Entry(fields[0], None, number)
-        elif fields:
-            word, frequency = _split_entry(line.strip(), fields)
-            yield Entry(word, frequency, number)
+    for first_line, piece in read_text(source, encoding):
+        for number, (word, frequency, other) in enumerate(_LINE.findall(piece), first_line):
+            if word:
+                yield Entry(word, int(frequency) if frequency else None, number)
+            elif line := other.strip():
+                yield Entry(*_split_entry(line), number)
 
 
-def _split_entry(line: str, fields: list[str]) -> tuple[str, int | None]:
+def _split_entry(line: str) -> tuple[str, int | None]:
     if "\t" in line:
         word, _, rest = line.partition("\t")
         after = rest.split()[0]
         return word.rstrip(), int(after) if _is_frequency(after) else None
+    fields = line.split()
+    if len(fields) == 1:
+        return line, None
     before, last = fields[-2:]
     if len(fields) > 2 and _is_frequency(before) and _TAG_AFTER_FREQUENCY.fullmatch(last):
         return line.rsplit(None, 2)[0], int(before)
