@@ -1,0 +1,25 @@
+"""The arithmetic that both scorers share."""
+
+from collections import Counter
+from typing import Any, TypeAlias
+
+Confusions: TypeAlias = Counter[tuple[tuple[str, ...], tuple[str, ...]]]
+
+
+def share(part: int, whole: int) -> float:
+    return part / whole if whole else 0.0
+
+
+def precision_recall_f1(correct: int, gold: int, predicted: int) -> dict[str, float]:
+    return {
+        "precision": share(correct, predicted),
+        "recall": share(correct, gold),
+        "f1": share(2 * correct, gold + predicted),
+    }
+
+
+def commonest(errors: Confusions, n: int) -> list[dict[str, Any]]:
+    return [
+        {"gold": list(gold), "predicted": list(predicted), "count": count}
+        for (gold, predicted), count in errors.most_common(n)
+    ]

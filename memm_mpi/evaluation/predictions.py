@@ -1,0 +1,116 @@
+"""Scoring a file of predictions against a gold file."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+from unicodedata import normalize
+
+from memm_mpi.corpus import CorpusReader, Source, name_of, parse_segmented, parse_tagged
+from memm_mpi.errors import InputError
+from memm_mpi.evaluation.alignment import align, recut
+from memm_mpi.evaluation.tags import TagScorer
+from memm_mpi.evaluation.words import WordScorer
+
+# Twin files may differ in this many sentences, or this share of them if that is more.
+_FEW_SENTENCES, _SMALL_SHARE = 3, 0.2
+_NO_TAG = "(none)"
+
+
+class _Sentence(NamedTuple):
+    line: int
+    text: Sequence[str]  # characters, or tokens
+    answer: list[str]  # words, or tags
+
+
+_Pair = tuple[_Sentence, _Sentence]
+
+
+def score_prediction(
+    gold: Source,
+    predicted: Source,
+    scorer: WordScorer,
+    *,
+    form: str | None = None,
+    encoding: str = "utf-8",
+) -> list[str]:
+    """Feed `scorer` from two segmented files, and return a note on each line whose text differs.
+
+    `form` is the gold file's. Where the texts differ, the predicted cuts are laid on the gold text.
+    """
+    pairs, notes = _read_pairs(gold, predicted, "segment", form, encoding)
+    for differs, run in groupby(pairs, _differs):
+        # Neighbours that differ are scored as one, since a character may have moved between them.
+        for group in [list(run)] if differs else ([pair] for pair in run):
+            gold_words = [word for truth, _ in group for word in truth.answer]
+            words = [word for _, guess in group for word in guess.answer]
+            scorer.add(gold_words, recut("".join(gold_words), words) if differs else words)
+    return notes
+
+
+def score_tag_prediction(
+    gold: Source,
+    predicted: Source,
+    scorer: TagScorer,
+    *,
+    form: str | None = None,
+    encoding: str = "utf-8",
+) -> list[str]:
+    """The same for tagged files. A gold token that the prediction lacks is a miss."""
+    pairs, notes = _read_pairs(gold, predicted, "tag", form, encoding)
+    for truth, guess in pairs:
+        tags = [_NO_TAG] * len(truth.answer)
+        for position, gold_position in align(truth.text, guess.text).items():
+            tags[gold_position] = guess.answer[position]
+        scorer.add(truth.answer, tags)
+    return notes
+
+
+def _read_pairs(
+    gold: Source, predicted: Source, task: str, form: str | None, encoding: str
+) -> tuple[list[_Pair], list[str]]:
+    gold_name, name = name_of(gold), name_of(predicted)
+    if gold == predicted == "-":
+        raise InputError("the gold text and the prediction cannot both come from standard input")
+    # A prediction is rarely in the gold file's form unless that is the one taggers write.
+    own_form = form if form == ("words" if task == "segment" else "columns") else None
+    truths = list(_sentences(CorpusReader([gold], task=task, form=form, encoding=encoding)))
+    reader = CorpusReader(
+        [predicted], task=task, form=own_form, encoding=encoding, allow_raw_text=True
+    )
+    guesses = list(_sentences(reader))
+    pairs = list(zip(truths, guesses, strict=False))
+    notes = [
+        f"{name}, line {guess.line}: text differs from {gold_name}, line {truth.line}"
+        for truth, guess in filter(_differs, pairs)
+    ]
+    first = f" (first at {notes[0]})" if notes else ""
+    if len(truths) != len(guesses):
+        raise InputError(
+            f"{name} has {len(guesses):,} sentences but {gold_name} has {len(truths):,}{first}"
+        )
+    if len(notes) > max(_FEW_SENTENCES, _SMALL_SHARE * len(pairs)) or (
+        len(notes) == len(pairs) and _folded_text(truths) != _folded_text(guesses)
+    ):
+        raise InputError(
+            f"{name} is not a prediction for {gold_name}: "
+            f"{len(notes):,} of {len(pairs):,} sentences differ{first}"
+        )
+    return pairs, notes
+
+
+def _sentences(reader: CorpusReader) -> Iterator[_Sentence]:
+    # The smallest blocks hold one sentence each, which gives every sentence its line number.
+    for block in reader.blocks(lambda: 1):
+        if reader.task == "segment":
+            for words in parse_segmented(block).sentences():
+                yield _Sentence(block.first_line, "".join(words), words)
+        elif (part := parse_tagged(block)).tags:
+            yield _Sentence(block.first_line, part.columns[0], part.tags)
+
+
+def _differs(pair: _Pair) -> bool:
+    return pair[0].text != pair[1].text
+
+
+def _folded_text(sentences: list[_Sentence]) -> str:
+    return normalize("NFKC", "".join("".join(sentence.text) for sentence in sentences))

@@ -1,0 +1,65 @@
+"""Segmentation scores over word spans, as the SIGHAN bakeoffs define them."""
+
+from collections import Counter
+from collections.abc import Container, Iterator
+from itertools import accumulate
+from typing import Any
+
+from memm_mpi.errors import InputError
+from memm_mpi.evaluation.measures import Confusions, commonest, precision_recall_f1, share
+
+
+class WordScorer:
+    """A gold word is out of vocabulary (OOV) if `vocabulary` does not hold it."""
+
+    def __init__(self, vocabulary: Container[str] | None = None) -> None:
+        self._vocabulary = vocabulary
+        self._gold: Counter[str] = Counter()
+        self._correct: Counter[str] = Counter()
+        self._predicted = 0
+        self._errors: Confusions = Counter()
+
+    def add(self, gold: list[str], predicted: list[str]) -> None:
+        """Score two segmentations of one sentence, neither with whitespace tokens."""
+        if sum(map(len, gold)) != sum(map(len, predicted)):
+            raise InputError("the gold and predicted words do not cover the same text")
+        self._gold.update(gold)
+        self._predicted += len(predicted)
+        for gold_words, predicted_words in _between_shared_cuts(gold, predicted):
+            if len(gold_words) == len(predicted_words) == 1:
+                self._correct[gold_words[0]] += 1
+            else:
+                self._errors[tuple(gold_words), tuple(predicted_words)] += 1
+
+    def scores(self) -> dict[str, Any]:
+        gold, correct = self._gold.total(), self._correct.total()
+        oov_rate = oov_recall = iv_recall = None
+        if self._vocabulary is not None:
+            unknown = [word for word in self._gold if word not in self._vocabulary]
+            oov = sum(self._gold[word] for word in unknown)
+            oov_correct = sum(self._correct[word] for word in unknown)
+            oov_rate, oov_recall = share(oov, gold), share(oov_correct, oov)
+            iv_recall = share(correct - oov_correct, gold - oov)
+        return {
+            **precision_recall_f1(correct, gold, self._predicted),
+            "oov_rate": oov_rate,
+            "oov_recall": oov_recall,
+            "iv_recall": iv_recall,
+            "gold_words": gold,
+            "predicted_words": self._predicted,
+        }
+
+    def commonest_errors(self, n: int) -> list[dict[str, Any]]:
+        """Each error is the smallest stretch of text that the two sides cut differently."""
+        return commonest(self._errors, n)
+
+
+def _between_shared_cuts(
+    gold: list[str], predicted: list[str]
+) -> Iterator[tuple[list[str], list[str]]]:
+    words_before = {cut: n for n, cut in enumerate(accumulate(map(len, predicted)), 1)}
+    gold_start = predicted_start = 0
+    for gold_stop, cut in enumerate(accumulate(map(len, gold)), 1):
+        if predicted_stop := words_before.get(cut):
+            yield gold[gold_start:gold_stop], predicted[predicted_start:predicted_stop]
+            gold_start, predicted_start = gold_stop, predicted_stop
