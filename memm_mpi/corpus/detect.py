@@ -22,6 +22,13 @@ _SHORT_TAG = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,7}|[0-9]")
 _INLINE_TOKEN = re.compile("./[BMIES]", re.IGNORECASE | re.ASCII)
 _POS_TOKEN = re.compile(r"./[A-Za-z][^/]*$")
 
+# Tables as spreadsheets and other tools save them, which would pass for bare words.
+_MISSAVED_COLUMNS = {
+    r'\S+[,;]"?([BMIESObmies]|[BMIES]-\w+)"?': "commas or semicolons between columns; use tabs",
+    r'"[^\t]+"(\t"[^\t]+")+': "quotes around every field; save it without them",
+    r"[BMIESO]\s+[^\x00-\x7f]|[BMIES]-[A-Z]+\s.+": "the tag first; put it in the last column",
+}
+
 
 def opening_lines(text: str) -> list[str]:
     """The first lines that are not blank, however much more of the file `text` holds."""
@@ -41,6 +48,14 @@ def describe(source: str, lines: list[str], task: str, form: str | None) -> Bloc
     # In BMES and BIES every B has its E, so a stray E does not change the scheme.
     two_tags = 2 * (tags["M"] + tags["E"] + tags["S"]) < tags["B"]
     return Block(source, 1, form, "", max(width, 2), tabbed, two_tags)
+
+
+def missaved_columns(lines: list[str]) -> str | None:
+    """What keeps these lines from being a column file, if they are plainly meant as one."""
+    for pattern, cause in _MISSAVED_COLUMNS.items():
+        if _most(map(re.compile(pattern).fullmatch, map(str.strip, lines))):
+            return cause
+    return None
 
 
 def is_raw_text(lines: list[str]) -> bool:

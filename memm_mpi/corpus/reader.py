@@ -7,7 +7,13 @@ from dataclasses import replace
 from itertools import chain
 
 from memm_mpi.corpus.block import FORMS, Block
-from memm_mpi.corpus.detect import OPENING_CHARACTERS, describe, is_raw_text, opening_lines
+from memm_mpi.corpus.detect import (
+    OPENING_CHARACTERS,
+    describe,
+    is_raw_text,
+    missaved_columns,
+    opening_lines,
+)
 from memm_mpi.corpus.segmented import Segmented, parse_segmented
 from memm_mpi.corpus.tagged import Tagged, parse_tagged
 from memm_mpi.corpus.text import Source, name_of, read_text
@@ -67,6 +73,8 @@ class CorpusReader:
         lines = opening_lines(opening)
         if not lines or (self.form == "conllu" and all(line[0] == "#" for line in lines)):
             raise InputError(f"{name}: no sentences in it")
+        if self.form is None and (cause := missaved_columns(lines)):
+            raise InputError(f"{name}: looks like a column file with {cause}, or give --format")
         layout = describe(name, lines, self.task, self.form)
         if layout.form == "words" and self.task == "tag":
             raise InputError(

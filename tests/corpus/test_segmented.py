@@ -90,6 +90,9 @@ def test_conllu_skips_ranges_and_empty_nodes(write):
         ("东湖/ns 区/n]ns\n", "line 1: .*closes a compound"),
         (("1\t湖" + "\t_" * 8 + "\n") * 2 + "3\t水\n", "line 3: not CoNLL-U"),
         ("东湖图书馆今天开放， 欢迎 大家前来借书。\n", "unsegmented"),
+        ("湖,B\n水,E\n", "commas or semicolons"),
+        ('"湖"\t"B"\n"水"\t"E"\n', "quotes around"),
+        ("B\t湖\nE\t水\n", "the tag first"),
         ("", "no sentences"),
     ],
 )
