@@ -15,3 +15,18 @@ class InputError(MemmError, ValueError):
 
 class FileFormatError(MemmError):
     """A model, feature store or checkpoint that is damaged, foreign or too new."""
+
+
+class Interrupted(MemmError):
+    """Training stopped at a signal, with its checkpoint saved."""
+
+
+def describe_failure(error: BaseException) -> str:
+    """One line for any exception, even one that nobody planned for."""
+    if isinstance(error, MemmError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    if isinstance(error, KeyboardInterrupt):
+        return "interrupted"
+    return f"{type(error).__name__}: {error}"

@@ -1,0 +1,48 @@
+"""Files that appear whole or not at all."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from memm_mpi.errors import MemmError
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield an empty file that takes the place of `path` if the block ends well."""
+    target = Path(path).resolve()
+    draft = _create_draft(path)
+    try:
+        yield draft
+        with draft.open("rb") as written:
+            os.fsync(written.fileno())
+        if target.exists():
+            draft.chmod(target.stat().st_mode)
+        draft.replace(target)
+    except OSError as error:
+        raise _unwritable(path, error) from error
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Fail now, not after the work, if `replacing(path)` could not begin."""
+    _create_draft(path).unlink()
+
+
+def _create_draft(path: str | os.PathLike[str]) -> Path:
+    target = Path(path).resolve()
+    try:
+        if target.exists() and not target.is_file():
+            raise MemmError(f"cannot write {path}: it is not a regular file")
+        draft = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.part")
+        draft.touch(exist_ok=False)
+    except OSError as error:
+        raise _unwritable(path, error) from error
+    return draft
+
+
+def _unwritable(path: str | os.PathLike[str], error: OSError) -> MemmError:
+    return MemmError(f"cannot write {path}: {os.strerror(error.errno) if error.errno else error}")

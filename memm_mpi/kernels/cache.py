@@ -1,0 +1,123 @@
+"""Machine code on disk, named by a digest of everything that went into it.
+
+A file is renamed into place whole and never changed, so ranks that start together, or that share
+a home folder between different processors, cannot spoil one another's entries.
+"""
+
+import hashlib
+import logging
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import llvmlite
+from llvmlite import binding
+
+from memm_mpi.atomic import replacing
+from memm_mpi.errors import MemmError
+from memm_mpi.kernels.signature import describe
+
+_CHECKSUM_SIZE = 32
+_log = logging.getLogger(__name__)
+
+
+@cache
+def entry_address(function: Callable[..., Any], constants: tuple[int, ...]) -> int:
+    """Link the kernel into this process, compiling it first if the cache lacks it."""
+    helpers = list(dict.fromkeys(_helpers(function)))
+    recipe = [_toolchain(), constants, *map(describe, function.__annotations__.values())]
+    recipe += map(_definition, [function, *helpers])
+    name = f"{function.__name__}_{hashlib.sha256(repr(recipe).encode()).hexdigest()[:24]}"
+    code = _read(name)
+    if code is None:
+        _announce()
+        from memm_mpi.kernels.compiler import compile_kernel
+
+        code = compile_kernel(function, helpers, constants, name, _target())
+        _write(name, code)
+    linker = _linker()
+    linker.add_object_file(binding.ObjectFileRef.from_data(code))
+    linker.finalize_object()
+    return int(linker.get_function_address(name))
+
+
+def folder() -> Path:
+    base = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME")
+    return Path(base or os.path.expanduser("~/.cache"), "memm-mpi")  # noqa: PTH111 (never raises)
+
+
+def _read(name: str) -> bytes | None:
+    with suppress(OSError):
+        stored = (folder() / name).read_bytes()
+        checksum, code = stored[:_CHECKSUM_SIZE], stored[_CHECKSUM_SIZE:]
+        if hashlib.sha256(code).digest() == checksum:
+            return code
+    return None
+
+
+def _write(name: str, code: bytes) -> None:
+    # An unwritable cache costs the next run time, and nothing else.
+    with suppress(OSError, MemmError):
+        folder().mkdir(parents=True, exist_ok=True)
+        with replacing(folder() / name) as draft:
+            draft.write_bytes(hashlib.sha256(code).digest() + code)
+
+
+@cache
+def _announce() -> None:
+    _log.info("Compiling kernels for this processor, once; they are kept in %s.", folder())
+
+
+def _globals_used(function: Callable[..., Any]) -> list[Any]:
+    scope = function.__globals__
+    return [scope[name] for name in function.__code__.co_names if name in scope]
+
+
+def _helpers(function: Callable[..., Any]) -> Iterator[Callable[..., Any]]:
+    for used in _globals_used(function):
+        if callable(used) and getattr(used, "inline", False):
+            yield used
+            yield from _helpers(used)
+
+
+def _definition(function: Callable[..., Any]) -> tuple[Any, ...]:
+    """The function's bytecode, and the values of the constants that it freezes."""
+    code = function.__code__
+    frozen = [
+        used
+        for used in _globals_used(function)
+        if not callable(used) and not isinstance(used, ModuleType)
+    ]
+    return code.co_code, code.co_consts, code.co_names, frozen
+
+
+@cache
+def _toolchain() -> tuple[str, ...]:
+    here = Path(__file__).parent
+    sources = b"".join((here / name).read_bytes() for name in ("compiler.py", "lowering.py"))
+    return llvmlite.__version__, *_processor(), hashlib.sha256(sources).hexdigest()
+
+
+def _processor() -> tuple[str, str]:
+    try:
+        features = binding.get_host_cpu_features().flatten()
+    except RuntimeError:  # LLVM cannot list them on every system; the name then implies them.
+        features = ""
+    return binding.get_host_cpu_name(), features
+
+
+def _target() -> Any:
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    name, features = _processor()
+    target = binding.Target.from_triple(binding.get_process_triple())
+    return target.create_target_machine(cpu=name, features=features, opt=3, jit=True)
+
+
+@cache
+def _linker() -> Any:
+    return binding.create_mcjit_compiler(binding.parse_assembly(""), _target())

@@ -1,0 +1,103 @@
+"""From a Python function to an object file, through numba. Imported only on a cache miss."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from itertools import count
+from typing import Any
+
+import numba
+from llvmlite import binding, ir
+from numba import types
+from numba.extending import overload
+from numba.np.arrayobj import populate_array
+
+from memm_mpi.kernels import lowering  # noqa: F401 (teaches numba the vector operations)
+from memm_mpi.kernels.signature import Fixed, array_form
+
+_OPTIONS = {
+    "_nrt": False,  # No allocation, so the code needs nothing of numba's at run time.
+    "error_model": "numpy",
+    "fastmath": {"contract", "nsz", "reassoc"},  # Infinities keep their meaning.
+    "no_cfunc_wrapper": True,
+    "no_cpython_wrapper": True,
+}
+_SCALARS = {None: types.none, bool: types.int64, int: types.int64, float: types.float64}
+_WORD = ir.IntType(64)
+
+
+def compile_kernel(
+    function: Callable[..., Any],
+    helpers: list[Callable[..., Any]],
+    constants: tuple[int, ...],
+    name: str,
+    target: Any,
+) -> bytes:
+    """Machine code that exports `name(frame)`: it unpacks the frame and runs `function`."""
+    for helper in helpers:
+        _register(helper)
+    unused_constants = iter(constants)
+    *parameters, result = (
+        types.literal(next(unused_constants)) if annotation is Fixed else _numba_type(annotation)
+        for annotation in function.__annotations__.values()
+    )
+    (compiled,) = numba.njit(result(*parameters), **_OPTIONS)(function).overloads.values()
+
+    module = binding.parse_assembly(compiled.library.get_llvm_str())
+    module.link_in(binding.parse_assembly(str(_entry_point(compiled, name))))
+    for symbol in (*module.functions, *module.global_variables):
+        if not symbol.is_declaration and symbol.name != name:
+            symbol.linkage = "internal"
+    passes = binding.create_new_module_pass_manager()
+    passes.add_global_dead_code_eliminate_pass()
+    passes.run(module, binding.create_pass_builder(target, binding.PipelineTuningOptions()))
+    for symbol in module.functions:
+        if symbol.is_declaration and symbol.name.startswith(("NRT_", "numba_", "Py")):
+            raise TypeError(f"{function.__name__} needs {symbol.name} from numba's run time")
+    return bytes(target.emit_object(module))
+
+
+@cache
+def _register(helper: Callable[..., Any]) -> None:
+    options = _OPTIONS | {"forceinline": True}
+    overload(helper, options, strict=False, prefer_literal=True)(lambda *_: helper)
+
+
+def _numba_type(annotation: Any) -> Any:
+    if form := array_form(annotation):
+        return types.Array(numba.from_dtype(form[0]), form[1], "C")
+    if annotation in _SCALARS:
+        return _SCALARS[annotation]
+    fields = [_numba_type(field) for field in annotation.__annotations__.values()]
+    return types.BaseTuple.from_types(fields, annotation)
+
+
+def _entry_point(compiled: Any, name: str) -> Any:
+    context, signature = compiled.target_context, compiled.signature
+    module = context.create_module(name)
+    prototype = ir.FunctionType(context.get_value_type(signature.return_type), [_WORD.as_pointer()])
+    entry = ir.Function(module, prototype, name)
+    builder = ir.IRBuilder(entry.append_basic_block())
+    words = (builder.load(builder.gep(entry.args[0], [_WORD(index)])) for index in count())
+    arguments = [_unpack(context, builder, kind, words) for kind in signature.args]
+    _, result = context.call_internal_no_propagate(builder, compiled.fndesc, signature, arguments)
+    builder.ret(result)
+    return module
+
+
+def _unpack(context: Any, builder: Any, kind: Any, words: Iterator[Any]) -> Any:
+    """The mirror of `signature.pack`."""
+    if isinstance(kind, types.Literal):
+        return _WORD(kind.literal_value)
+    if isinstance(kind, types.BaseTuple):
+        fields = [_unpack(context, builder, field, words) for field in kind]
+        return context.make_tuple(builder, kind, fields)
+    if not isinstance(kind, types.Array):
+        return builder.bitcast(next(words), context.get_value_type(kind))
+    array = context.make_array(kind)(context, builder)
+    data = builder.inttoptr(next(words), array.data.type)
+    shape = [next(words) for _ in range(kind.ndim)]
+    strides = [_WORD(kind.dtype.bitwidth // 8)]
+    for length in reversed(shape[1:]):
+        strides.insert(0, builder.mul(strides[0], length))
+    populate_array(array, data, shape, strides, strides[-1], meminfo=None)
+    return array._getvalue()

@@ -1,0 +1,43 @@
+"""How a kernel's arguments travel: as a frame of 64-bit words, laid out by their annotations.
+
+An array is its address and then its shape, a named tuple is its fields in order, and a `Fixed`
+integer is not in the frame at all, because it is compiled in.
+"""
+
+import struct
+from functools import cache
+from typing import Annotated, Any, TypeAlias, get_args, get_origin
+
+import numpy as np
+
+Fixed: TypeAlias = Annotated[int, "a constant: the kernel is compiled anew for each value"]
+
+
+@cache
+def array_form(annotation: Any) -> tuple[np.dtype[Any], int] | None:
+    """The element type and number of dimensions, if `annotation` is an array type."""
+    if get_origin(annotation) is not np.ndarray:
+        return None
+    shape, dtype = get_args(annotation)
+    return np.dtype(get_args(dtype)[0]), len(get_args(shape)) or 1
+
+
+def pack(annotation: Any, value: Any, frame: list[int]) -> None:
+    if annotation is int or annotation is bool:
+        frame.append(int(value))
+    elif annotation is float:
+        frame.extend(struct.unpack("q", struct.pack("d", value)))
+    elif form := array_form(annotation):
+        if (value.dtype, value.ndim) != form or not value.flags.c_contiguous:
+            raise TypeError(f"expected a contiguous {form}, got {value.dtype} {value.strides}")
+        frame += (value.ctypes.data, *value.shape)
+    elif annotation is not Fixed:
+        for field, item in zip(annotation.__annotations__.values(), value, strict=True):
+            pack(field, item, frame)
+
+
+def describe(annotation: Any) -> str:
+    """Text that changes whenever the layout does."""
+    if hasattr(annotation, "_fields"):
+        return str({name: describe(field) for name, field in annotation.__annotations__.items()})
+    return str(annotation)

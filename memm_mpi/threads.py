@@ -1,0 +1,53 @@
+"""Threads for kernels, which run without the GIL."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import Self, TypeVar
+
+import numpy as np
+
+from memm_mpi.arrays import Array, bounds_of
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def usable_cores() -> set[int]:
+    if hasattr(os, "sched_getaffinity"):
+        return os.sched_getaffinity(0)
+    return set(range(os.cpu_count() or 1))
+
+
+def share(sizes: Array, parts: int) -> list[slice]:
+    """Cut a sequence of items into runs of about equal total size. Some runs may be empty."""
+    bounds = bounds_of(sizes)
+    middles = (bounds[:-1] + bounds[1:]) / 2
+    cuts = np.searchsorted(middles, bounds[-1] * np.arange(1, parts) / parts).tolist()
+    return [slice(start, stop) for start, stop in pairwise([0, *cuts, len(sizes)])]
+
+
+class Threads:
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._pool = ThreadPoolExecutor(count)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        items = list(items)
+        alone = self.count == 1 or len(items) == 1
+        return list(map(function, items) if alone else self._pool.map(function, items))
+
+    def share(self, sizes: Array) -> list[slice]:
+        return share(sizes, self.count)
+
+    def ranges(self, size: int) -> list[tuple[int, int]]:
+        """(start, stop) of each thread's part of a vector. A short one is not worth sharing."""
+        parts = min(self.count, 1 + size // 65536)
+        return list(pairwise([*(size * part // parts // 16 * 16 for part in range(parts)), size]))
