@@ -1,0 +1,146 @@
+"""Runs of symbols as 64-bit keys, and open-addressing tables of those keys.
+
+Keys stand in for the values themselves. Among ten million values of one table, the chance that
+any two share a key is about three in a million, and the cost is that they share a row.
+
+A table is a (capacity, 2) array of (key, payload). A payload of 0 marks a free slot.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from memm_mpi.arrays import I64, U8, U32, U64, Array, I64x2, U32x2, U64x2
+from memm_mpi.kernels import inline, kernel
+from memm_mpi.kernels.vector import prefetch
+
+EMPTY_KEY = np.uint64(0)
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
+_HALF = np.uint64(32)
+_LOOK_AHEAD = 16
+
+
+@inline
+def extend(key: np.uint64, symbol: np.uint32) -> np.uint64:
+    return ((key ^ (key >> _HALF)) + np.uint64(symbol) + np.uint64(1)) * _GOLDEN_RATIO
+
+
+@inline
+def home_slot(table: U64x2, key: np.uint64) -> np.uint64:
+    return ((key >> _HALF) * np.uint64(len(table))) >> _HALF
+
+
+@inline
+def probe(table: U64x2, key: np.uint64) -> np.uint64:
+    """The slot that holds `key`, or the free one where it belongs."""
+    slot = home_slot(table, key)
+    while table[slot, 0] != key and table[slot, 1]:
+        slot = slot + np.uint64(1) if slot + np.uint64(1) < np.uint64(len(table)) else np.uint64(0)
+    return slot
+
+
+@inline
+def fill_keys(columns: U32x2, atoms: I64x2, keys: U64) -> None:
+    """keys[i] is the key of the symbols at (column, i + offset), for each atom in turn."""
+    for i in range(len(keys)):
+        keys[i] = EMPTY_KEY
+    for atom in range(len(atoms)):
+        symbols = columns[atoms[atom, 0], atoms[atom, 1] :]
+        for i in range(min(len(keys), len(symbols))):
+            keys[i] = extend(keys[i], symbols[i])
+
+
+@kernel
+def _fill_keys(columns: U32x2, atoms: I64x2, keys: U64) -> None:
+    fill_keys(columns, atoms, keys)
+
+
+def keys_along(columns: U32x2, atoms: I64x2) -> U64:
+    keys = np.empty(columns.shape[1], np.uint64)
+    _fill_keys(columns, atoms, keys)
+    return keys
+
+
+def keys_of(values: U32x2) -> U64:
+    """The key of each row of a (rows, symbols) array."""
+    atoms = np.array([(column, 0) for column in range(values.shape[1])])
+    return keys_along(np.ascontiguousarray(values.T), atoms)
+
+
+class Distinct(NamedTuple):
+    numbers: U32  # Of each key, from 1 in order of first appearance; 0 where it was not wanted.
+    firsts: I64  # Where each distinct key first appears.
+    counts: I64
+
+
+def distinct(keys: U64, wanted: Array | None = None) -> Distinct:
+    """Like `np.unique` without the sort."""
+    keys = np.ascontiguousarray(keys)
+    wanted = np.ones(len(keys), np.uint8) if wanted is None else wanted.view(np.uint8)
+    numbers = np.empty(len(keys), np.uint32)
+    # A small table is a fast one, and running out of room shows early.
+    room = min(len(keys), 1 << 14) + 1
+    while True:
+        found = Distinct(numbers, np.empty(room, np.int64), np.zeros(room, np.int64))
+        size = _number_keys(keys, wanted, empty_table(room), found)
+        if size >= 0:
+            return Distinct(numbers, found.firsts[:size], found.counts[:size])
+        room = min(room * len(keys) // -size * 5 // 4, 32 * room, len(keys)) + 1
+
+
+@kernel
+def _number_keys(keys: U64, wanted: U8, table: U64x2, found: Distinct) -> int:
+    """Returns how many are distinct or, negated, how many were read before room ran out."""
+    size = 0
+    for i in range(len(keys)):
+        if i + _LOOK_AHEAD < len(keys):
+            prefetch(table, 2 * int(home_slot(table, keys[i + _LOOK_AHEAD])))
+        found.numbers[i] = 0
+        if not wanted[i]:
+            continue
+        slot = probe(table, keys[i])
+        if not table[slot, 1]:
+            if size == len(found.firsts):
+                return -i
+            found.firsts[size] = i
+            size += 1
+            table[slot, 0], table[slot, 1] = keys[i], size
+        found.numbers[i] = table[slot, 1]
+        found.counts[np.int64(table[slot, 1]) - 1] += 1
+    return size
+
+
+def empty_table(room: int) -> U64x2:
+    return np.zeros((2 * room + 1, 2), np.uint64)
+
+
+@kernel
+def insert(table: U64x2, keys: U64, payloads: U32) -> None:
+    for i in range(len(keys)):
+        if i + _LOOK_AHEAD < len(keys):
+            prefetch(table, 2 * int(home_slot(table, keys[i + _LOOK_AHEAD])))
+        slot = probe(table, keys[i])
+        table[slot, 0], table[slot, 1] = keys[i], payloads[i]
+
+
+@inline
+def look_up(table: U64x2, keys: U64, payloads: U32) -> None:
+    for i in range(min(len(keys), _LOOK_AHEAD)):
+        prefetch(table, 2 * int(home_slot(table, keys[i])))
+    for i in range(len(keys)):
+        if i + _LOOK_AHEAD < len(keys):
+            prefetch(table, 2 * int(home_slot(table, keys[i + _LOOK_AHEAD])))
+        payloads[i] = table[probe(table, keys[i]), 1]
+
+
+@kernel
+def _look_up(table: U64x2, keys: U64, payloads: U32) -> None:
+    look_up(table, keys, payloads)
+
+
+def locate(keys: U64, among: U64) -> I64:
+    """The index of each key in `among`, or -1."""
+    table, found = empty_table(len(among)), np.empty(len(keys), np.uint32)
+    insert(table, np.ascontiguousarray(among), np.arange(1, len(among) + 1, dtype=np.uint32))
+    _look_up(table, np.ascontiguousarray(keys), found)
+    return found.astype(np.int64) - 1

@@ -1,0 +1,96 @@
+"""Templates, and how they group into tables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from memm_mpi.arrays import I64, I64x2, bounds_of
+
+
+class Atom(NamedTuple):
+    column: str
+    offset: int
+
+
+@dataclass(frozen=True)
+class Template:
+    atoms: tuple[Atom, ...]  # Sorted.
+    penalty: float = 1.0  # Multiplies l2.
+
+    @property
+    def name(self) -> str:
+        return " ".join(
+            f"{column}[{','.join(str(atom.offset) for atom in atoms)}]"
+            for column, atoms in groupby(self.atoms, lambda atom: atom.column)
+        )
+
+    @property
+    def shift(self) -> int:
+        return min(atom.offset for atom in self.atoms)
+
+    @property
+    def shape(self) -> tuple[Atom, ...]:
+        return tuple(Atom(column, offset - self.shift) for column, offset in self.atoms)
+
+
+class Table(NamedTuple):
+    """Templates of one shape. The k-th of them owns the k-th cell of each row."""
+
+    shape: tuple[Atom, ...]
+    templates: tuple[Template, ...]
+
+
+class Plan(NamedTuple):
+    """A template set as kernels read it."""
+
+    atoms: I64x2  # (column, offset) of every table's shape, table after table
+    atom_bounds: I64
+    lookups: I64x2  # (table, shift, cell in the row) of every template
+    reach: int
+
+
+@dataclass(frozen=True)
+class TemplateSet:
+    """What a template file holds: templates, and the training settings that suit them."""
+
+    templates: tuple[Template, ...]
+    l2: float = 1.0
+    margin: float = 0.0
+    temperature: float = 1.0
+    transitions: str = "legal"
+
+    @cached_property
+    def tables(self) -> list[Table]:
+        by_shape: dict[tuple[Atom, ...], list[Template]] = {}
+        for template in self.templates:
+            by_shape.setdefault(template.shape, []).append(template)
+        tables = [Table(shape, tuple(templates)) for shape, templates in by_shape.items()]
+        # Four cells of four tags fill a cache line. Such tables go first, so as to start on one.
+        return sorted(tables, key=lambda table: len(table.templates) % 4 != 0)
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return sorted({atom.column for template in self.templates for atom in template.atoms})
+
+    @cached_property
+    def reach(self) -> int:
+        """How far any template looks. At least 1, so that padding marks every sentence's end."""
+        return max(1, *(abs(atom.offset) for each in self.templates for atom in each.atoms))
+
+    def plan(self, columns: Sequence[str]) -> Plan:
+        atoms = [
+            (columns.index(atom.column), atom.offset)
+            for table in self.tables
+            for atom in table.shape
+        ]
+        lookups = [
+            (number, template.shift, cell)
+            for number, table in enumerate(self.tables)
+            for cell, template in enumerate(table.templates)
+        ]
+        widths = np.array([len(table.shape) for table in self.tables])
+        return Plan(np.array(atoms), bounds_of(widths), np.array(lookups), self.reach)

@@ -1,0 +1,95 @@
+"""The columns of a sentence that is to be segmented. Training and decoding share this code."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from memm_mpi.arrays import F64, I64, U8, U32, I64x2, U32x2, bounds_of
+from memm_mpi.corpus import BMES
+from memm_mpi.features.characters import CLASSES, fold_width
+from memm_mpi.features.lexicon import FACTS, Lexicon, mark_words
+from memm_mpi.features.padding import PAD, padded_bounds, padded_starts
+from memm_mpi.features.template_files import BIAS
+from memm_mpi.kernels import inline, kernel
+from memm_mpi.threads import Threads
+
+KNOWN, LISTED = "known.", "listed."  # The words of the training corpus, and of outside lists.
+COLUMNS = ("char", "class", "repeat", BIAS, *(each + f for each in (KNOWN, LISTED) for f in FACTS))
+_CHAR, _CLASS, _REPEAT, _BIAS, _KNOWN = range(5)
+_LISTED = _KNOWN + len(FACTS)
+
+
+class Knowledge(NamedTuple):
+    column_count: int  # The rest of `COLUMNS` is not read, and so not derived.
+    classes: U8
+    known: Lexicon
+    listed: Lexicon
+
+
+def column_name(name: str) -> str:
+    if name == "c0":  # As CRF++ templates number it.
+        return "char"
+    if name not in COLUMNS:
+        raise ValueError(f"segmentation has no column {name!r}, only {', '.join(COLUMNS)}")
+    return name
+
+
+def column_count(used: list[str]) -> int:
+    last = max(map(COLUMNS.index, used))
+    return next(count for count in (_KNOWN, _LISTED, len(COLUMNS)) if count > last)
+
+
+def symbol_text(column: str, symbol: int) -> str:
+    if column == "char":
+        return chr(symbol)
+    names = CLASSES if column == "class" else BMES if column.endswith(".tag") else ()
+    return names[symbol] if symbol < len(names) else str(symbol)
+
+
+def empty_columns(knowledge: Knowledge, size: int) -> U32x2:
+    """All padding, until sentences are derived into it."""
+    return np.full((knowledge.column_count, size), PAD, np.uint32)
+
+
+@inline
+def derive_sentence(
+    knowledge: Knowledge, fold: int, codes: U32, columns: U32x2, at: int, scratch: F64
+) -> None:
+    """Fill `columns[:, at : at + len(codes)]`."""
+    chars = columns[_CHAR, at : at + len(codes)]
+    classes, repeats, bias = columns[_CLASS, at:], columns[_REPEAT, at:], columns[_BIAS, at:]
+    previous = before_previous = PAD
+    for i in range(len(codes)):
+        char = fold_width(np.int64(codes[i]))
+        chars[i], classes[i], bias[i] = char, knowledge.classes[np.uint64(char)], 1
+        repeats[i] = (char == previous) + 2 * (char == before_previous)
+        previous, before_previous = char, previous
+    for first in range(_KNOWN, len(columns), _LISTED - _KNOWN):
+        lexicon = knowledge.known if first == _KNOWN else knowledge.listed
+        mark_words(
+            lexicon, min(fold, lexicon.costs.shape[1] - 1), chars, columns[first:], at, scratch
+        )
+
+
+def derive_columns(
+    knowledge: Knowledge, codes: U32, lengths: I64, folds: I64, reach: int, threads: Threads
+) -> U32x2:
+    bounds, starts = bounds_of(lengths), padded_starts(lengths, reach)
+    columns = empty_columns(knowledge, padded_bounds(lengths, reach)[-1])
+
+    def derive(part: slice) -> None:
+        scratch = np.empty(lengths[part].max(initial=0) + 1)
+        sentences = np.column_stack([bounds[part], lengths[part], starts[part], folds[part]])
+        _derive_sentences(knowledge, codes, sentences, columns, scratch)
+
+    threads.map(derive, threads.share(lengths))
+    return columns
+
+
+@kernel
+def _derive_sentences(
+    knowledge: Knowledge, codes: U32, sentences: I64x2, columns: U32x2, scratch: F64
+) -> None:
+    for i in range(len(sentences)):
+        first, length, at, fold = sentences[i, 0], sentences[i, 1], sentences[i, 2], sentences[i, 3]
+        derive_sentence(knowledge, fold, codes[first : first + length], columns, at, scratch)
