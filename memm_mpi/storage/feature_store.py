@@ -1,0 +1,112 @@
+"""The feature store. Sentences lie in corpus order, so it is the same from any number of ranks."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+
+import h5py
+import numpy as np
+
+from memm_mpi.arrays import I64, Array
+from memm_mpi.features.dataset import Dataset
+from memm_mpi.features.examples import Examples
+from memm_mpi.features.hashing import distinct, keys_of, locate
+from memm_mpi.features.padding import NO_TAG, padded_bounds, token_mask
+from memm_mpi.features.rows import Rows, new_rows
+from memm_mpi.features.schema import Schema
+from memm_mpi.settings import File
+from memm_mpi.storage import hdf5
+from memm_mpi.storage.schema_group import read_schema, write_schema
+from memm_mpi.threads import share
+
+_KIND = "feature store"
+_ROWS_AT_ONCE = 1 << 20
+
+
+@contextmanager
+def writing_store(path: File, dataset: Dataset) -> Iterator[h5py.File]:
+    header = {"origin": dataset.origin, "options": dataset.options}
+    with hdf5.writing(path, _KIND, header | {"has_dev": dataset.dev is not None}) as file:
+        write_schema(file, dataset.schema)
+        yield file
+
+
+def write_part(
+    file: h5py.File,
+    part: str,
+    rows: list[Rows],
+    lengths: I64,
+    reach: int,
+    shards: Iterable[Examples],
+) -> None:
+    """Write `train` or `dev`. `rows` and `lengths` cover all `shards`, which come one at a time."""
+    bounds = padded_bounds(lengths, reach)
+    hdf5.write(file, f"{part}/lengths", lengths)
+    tags = hdf5.create(file, f"{part}/tags", (bounds[-1],), np.uint16)
+    numbers = []
+    for table, table_rows in enumerate(rows):
+        hdf5.write(file, f"{part}/tables/{table}/values", table_rows["value"])
+        numbers.append(hdf5.create(file, f"{part}/tables/{table}/rows", tags.shape, np.uint32))
+    for shard in shards:
+        runs = list(_runs(shard.places, padded_bounds(shard.lengths, reach), bounds))
+        for here, there in runs:
+            tags[there] = shard.tags[here]
+        for table, stored in enumerate(numbers):
+            renumber = np.append(0, 1 + locate(shard.rows[table]["key"], rows[table]["key"]))
+            renumbered = renumber.astype(np.uint32)[shard.row_numbers[table]]
+            for here, there in runs:
+                stored[there] = renumbered[here]
+
+
+def _runs(places: I64, shard_bounds: I64, bounds: I64) -> Iterator[tuple[slice, slice]]:
+    """The positions, in the shard and in the store, of each run of consecutive sentences."""
+    firsts = np.flatnonzero(np.diff(places, prepend=-2) != 1)
+    for first, stop in pairwise([*firsts, len(places)]):
+        there = slice(bounds[places[first]], bounds[places[stop - 1] + 1])
+        yield slice(shard_bounds[first], shard_bounds[stop]), there
+
+
+def read_store(path: File, rank: int, ranks: int) -> Dataset:
+    """One rank's slice of the store."""
+    with hdf5.reading(path, _KIND) as (file, header):
+        schema = read_schema(file)
+        train = _read_part(file, "train", schema, rank, ranks)
+        dev = _read_part(file, "dev", schema, rank, ranks) if header["has_dev"] else None
+        return Dataset(schema, train, dev, header["origin"], header["options"])
+
+
+def _read_part(file: h5py.File, part: str, schema: Schema, rank: int, ranks: int) -> Examples:
+    lengths = hdf5.read(file, f"{part}/lengths", np.int64, None)
+    if (lengths <= 0).any():
+        raise ValueError("a sentence has no length")
+    mine, bounds = share(lengths, ranks)[rank], padded_bounds(lengths, schema.plan.reach)
+
+    def read_slice(name: str, dtype: type) -> Array:
+        stored = hdf5.dataset(file, f"{part}/{name}", dtype, [bounds[-1]])
+        return np.asarray(stored[bounds[mine.start] : bounds[mine.stop]], dtype)
+
+    tags, is_token = read_slice("tags", np.uint16), token_mask(lengths[mine], schema.plan.reach)
+    # Held-out text may have one tag more, which stands for those never seen in training.
+    highest = len(schema.tags) - (part == "train")
+    if (tags[is_token] > highest).any() or (tags[~is_token] != NO_TAG).any():
+        raise ValueError("its tags do not match its sentences")
+    rows, row_numbers = [], np.empty((len(schema.templates.tables), len(tags)), np.uint32)
+    for number, table in enumerate(schema.templates.tables):
+        stored = read_slice(f"tables/{number}/rows", np.uint32)
+        found = distinct(keys_of(stored[:, None]), stored != 0)
+        name, shape = f"{part}/tables/{number}/values", [None, len(table.shape)]
+        values = _take(hdf5.dataset(file, name, np.uint32, shape), stored[found.firsts] - 1)
+        rows.append(new_rows(values, found.counts))
+        row_numbers[number] = found.numbers
+    return Examples(rows, row_numbers, tags, lengths[mine], np.arange(mine.start, mine.stop))
+
+
+def _take(values: h5py.Dataset, wanted: Array) -> Array:
+    """`values[wanted]`, without ever holding all of `values`."""
+    if (wanted >= len(values)).any():
+        raise ValueError("it refers to a row that does not exist")
+    taken = np.empty((len(wanted), values.shape[1]), np.uint32)
+    for first in range(0, len(values), _ROWS_AT_ONCE):
+        here = np.flatnonzero(wanted // _ROWS_AT_ONCE == first // _ROWS_AT_ONCE)
+        taken[here] = values[first : first + _ROWS_AT_ONCE][wanted[here] - first]
+    return taken

@@ -1,0 +1,123 @@
+"""What every file shares: a kind, a version, a JSON header and checksummed arrays.
+
+HDF5 1.10's format checksums its own metadata, so long as no string has a variable length.
+Files are written once and renamed into place, so they need no locks.
+"""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from memm_mpi import limits
+from memm_mpi.arrays import Array
+from memm_mpi.atomic import replacing
+from memm_mpi.errors import FileFormatError, MemmError
+from memm_mpi.settings import File
+
+FORMAT_VERSION = 1
+_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+_CHUNK_BYTES = 1 << 19
+_PREFIX = "memm-mpi "
+
+
+def is_hdf5(path: File) -> bool:
+    """Looks only into regular files: reading from a pipe would use it up."""
+    with suppress(OSError):
+        if Path(path).is_file():
+            with Path(path).open("rb") as file:
+                return file.read(len(_SIGNATURE)) == _SIGNATURE
+    return False
+
+
+@contextmanager
+def writing(path: File, kind: str, header: dict[str, Any]) -> Iterator[h5py.File]:
+    with (
+        replacing(path) as draft,
+        draft.open("r+b") as stream,  # Through Python, a full disk is a plain OSError.
+        h5py.File(stream, "w", libver=("v110", "v110")) as file,
+    ):
+        file.attrs["format"] = np.bytes_(_PREFIX + kind)
+        file.attrs["format_version"] = FORMAT_VERSION
+        write_strings(file, "header", [json.dumps(header)])
+        yield file
+
+
+@contextmanager
+def reading(path: File, kind: str) -> Iterator[tuple[h5py.File, dict[str, Any]]]:
+    """The file and its header. Whatever goes wrong in the block is reported as damage."""
+    try:
+        with Path(path).open("rb") as stream:
+            if stream.read(len(_SIGNATURE)) != _SIGNATURE:
+                raise FileFormatError(f"{path} is not a {_PREFIX}{kind}: it is not an HDF5 file")
+    except OSError as error:
+        raise MemmError(f"cannot read {path}: {error.strerror}") from None
+    try:
+        with h5py.File(os.fspath(path), "r", locking=False) as file:
+            _check_kind(file, path, kind)
+            yield file, json.loads(read_strings(file, "header")[0])
+    except (OSError, LookupError, RuntimeError, TypeError, ValueError, AttributeError) as error:
+        raise FileFormatError(f"{path} is damaged: {error}") from error
+
+
+def _check_kind(file: h5py.File, path: File, kind: str) -> None:
+    found = file.attrs.get("format")
+    found = found.decode(errors="replace") if isinstance(found, bytes) else ""
+    if found != _PREFIX + kind:
+        actual = f"a {found}" if found.startswith(_PREFIX) else "another program's HDF5 file"
+        raise FileFormatError(f"{path} is not a {_PREFIX}{kind}: it is {actual}")
+    if (version := int(file.attrs["format_version"])) > FORMAT_VERSION:
+        raise FileFormatError(
+            f"{path} has format version {version}, newer than the {FORMAT_VERSION} that this"
+            " memm-mpi reads: upgrade memm-mpi"
+        )
+
+
+def create(file: h5py.File, name: str, shape: tuple[int, ...], dtype: Any) -> h5py.Dataset:
+    if 0 in shape:
+        return file.create_dataset(name, shape, dtype)
+    # Even chunks, because the last is stored whole however little it holds.
+    pieces = -(-int(np.prod(shape)) * np.dtype(dtype).itemsize // _CHUNK_BYTES)
+    chunks = (-(-shape[0] // pieces), *shape[1:])
+    return file.create_dataset(name, shape, dtype, chunks=chunks, fletcher32=True)
+
+
+def write(file: h5py.File, name: str, array: Array) -> None:
+    create(file, name, array.shape, array.dtype)[...] = array
+
+
+def dataset(file: h5py.File, name: str, dtype: Any, shape: Sequence[int | None]) -> h5py.Dataset:
+    """A dataset of this type and shape (None for any length) that lies wholly within the file."""
+    found = file
+    for part in name.split("/"):
+        if not isinstance(found.get(part, getlink=True), h5py.HardLink):
+            raise ValueError(f"{name} is missing, or is a link")
+        found = found[part]
+    if found.is_virtual or found.external:
+        raise ValueError(f"{name} is stored in another file")
+    if found.nbytes > limits.FILE_EXPANSION * file.id.get_filesize():
+        raise ValueError(f"{name} declares {found.nbytes:,} bytes, far more than the file holds")
+    lengths = zip(shape, found.shape, strict=False)
+    fits = found.ndim == len(shape) and all(wanted in (None, got) for wanted, got in lengths)
+    if not fits or found.dtype.newbyteorder("=") != dtype:
+        raise ValueError(f"{name} has the wrong type or shape")
+    return found
+
+
+def read(file: h5py.File, name: str, dtype: Any, *shape: int | None) -> Array:
+    return np.asarray(dataset(file, name, dtype, shape)[...], dtype)
+
+
+def write_strings(file: h5py.File, name: str, strings: Sequence[str]) -> None:
+    """As UTF-8 lines. HDF5's own strings can hold neither NUL nor a checksum."""
+    text = "\n".join([*strings, ""])
+    write(file, name, np.frombuffer(text.encode("utf-8", "surrogatepass"), np.uint8))
+
+
+def read_strings(file: h5py.File, name: str) -> list[str]:
+    return str(read(file, name, np.uint8, None).data, "utf-8", "surrogatepass").split("\n")[:-1]
