@@ -1,0 +1,1 @@
+"""Using a model: `Segmenter` and `Tagger`. Nothing here imports training or MPI."""

@@ -1,0 +1,197 @@
+"""The compiled path from a line of text to its words."""
+
+import codecs
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from memm_mpi.arrays import F32, F64, I64, U8, U16, U32, U64, F32x2, U32x2, to_codes, to_text
+from memm_mpi.corpus import B, E, M, S
+from memm_mpi.decoding.rules import CUT, JOIN, SPACE, mark_gaps, needs_overrides
+from memm_mpi.decoding.weights import IndexedWeights, find_rows
+from memm_mpi.features.cells import BLOCK, add_up_scores
+from memm_mpi.features.padding import PAD
+from memm_mpi.features.text_columns import Knowledge, derive_sentence, empty_columns
+from memm_mpi.kernels import Fixed, inline, kernel
+from memm_mpi.lattice.chain import Chain, normalise_locally
+from memm_mpi.lattice.viterbi import viterbi
+
+_TAGS = 4
+_USUAL_LENGTH = 20_000  # A longer line gets a workspace of its own, which is not kept.
+_NEWLINE = ord("\n")
+
+
+class Engine(NamedTuple):
+    flags: U8
+    knowledge: Knowledge
+    weights: IndexedWeights
+    chain: Chain
+
+
+class _Workspace(NamedTuple):
+    gaps: U8
+    # From here on whitespace is left out: the model was trained without it.
+    codes: U32
+    origins: U32  # Where each character stands in the text.
+    columns: U32x2
+    costs: F64
+    keys: U64
+    row_cells: U32x2
+    scores: F32x2
+    path: U16
+    scratch: F32
+
+
+class _Stream(NamedTuple):
+    text: U32
+    cursor: I64  # Where to start, where to stop and, afterwards, how far the kernel got.
+    output: U32
+    delimiter: U32
+    by_lines: bool  # Or else the text is one sentence, and its whitespace is kept as tokens.
+
+
+def _workspace(engine: Engine, size: int) -> _Workspace:
+    padded = size + 2 * engine.weights.plan.reach
+    return _Workspace(
+        gaps=np.empty(size + 1, np.uint8),
+        codes=np.empty(size, np.uint32),
+        origins=np.empty(size, np.uint32),
+        columns=empty_columns(engine.knowledge, padded),
+        costs=np.empty(size + 1),
+        keys=np.empty(padded, np.uint64),
+        row_cells=np.empty((len(engine.weights.index_bounds) - 1, padded), np.uint32),
+        scores=np.empty((size, _TAGS), np.float32),
+        path=np.empty(size, np.uint16),
+        scratch=np.empty(_TAGS, np.float32),
+    )
+
+
+class Cutter:
+    """One thread's buffers, with the kernels bound to them."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._work = engine, _workspace(engine, _USUAL_LENGTH)
+        self._is_sparse = engine.weights.is_sparse
+        text, output = np.empty(_USUAL_LENGTH, np.uint32), np.empty(2 * _USUAL_LENGTH, np.uint32)
+        stream = _Stream(text, np.zeros(3, np.int64), output, to_codes("\0"), by_lines=False)
+        self._cut = _cut.bind(engine, self._work, stream, self._is_sparse)
+        self._input, self._output = text.data.cast("B"), output.data
+        self._cursor = stream.cursor.data
+
+    def cut(self, text: str) -> list[str] | None:
+        """The tokens, or None if the text is one for `score`."""
+        size = len(text)
+        if not 0 < size <= _USUAL_LENGTH:
+            return None
+        self._input[: 4 * size] = codecs.utf_32_le_encode(text, "surrogatepass")[0]
+        self._cursor[1] = size
+        written = self._cut()
+        return codecs.utf_32_le_decode(self._output[:written])[0].split("\0") if written else None
+
+    def cut_lines(
+        self, lines: str, delimiter: str, otherwise: Callable[[str], str]
+    ) -> Iterator[str]:
+        """Whole lines with their words delimited. Those that `cut` declines go to `otherwise`."""
+        text, cursor = to_codes(lines), np.array([0, len(lines), 0])
+        output = np.empty(len(text) * (1 + len(delimiter)), np.uint32)
+        stream = _Stream(text, cursor, output, to_codes(delimiter), by_lines=True)
+        cut = _cut.bind(self._engine, self._work, stream, self._is_sparse)
+        while True:
+            yield to_text(output[: cut()])
+            if cursor[2] == len(lines):
+                return
+            cursor[0] = lines.index("\n", cursor[2]) + 1
+            yield otherwise(lines[cursor[2] : cursor[0] - 1])
+
+    def score(self, codes: U32, overrides: U8) -> tuple[F32x2, I64]:
+        """The scores, under all rules, of the characters that the model sees; and their places."""
+        work = self._work if len(codes) <= _USUAL_LENGTH else _workspace(self._engine, len(codes))
+        size = _score(self._engine, work, codes, overrides, self._is_sparse)
+        return work.scores[:size].copy(), work.origins[:size].astype(np.int64)
+
+
+@inline
+def _score_text(engine: Engine, work: _Workspace, text: U32, overrides: U8, sparse: int) -> int:
+    gaps, weights, reach = work.gaps, engine.weights, engine.weights.plan.reach
+    mark_gaps(engine.flags, text, overrides, gaps)
+    size = 0
+    for i in range(len(text)):
+        if not engine.flags[text[i]] & SPACE or gaps[i] == JOIN or gaps[i + 1] == JOIN:
+            work.codes[size], work.origins[size] = text[i], i
+            size += 1
+
+    derive_sentence(engine.knowledge, 0, work.codes[:size], work.columns, reach, work.costs)
+    for column in range(len(work.columns)):
+        for i in range(reach + size, 2 * reach + size):
+            work.columns[column, i] = PAD
+    find_rows(weights, work.columns, work.keys[: size + 2 * reach], work.row_cells)
+    scores, lookups = work.scores[:size], weights.plan.lookups
+    for first in range(0, size, BLOCK):
+        block, start = scores[first : first + BLOCK], reach + first
+        add_up_scores(
+            weights.vector, weights.sparse, lookups, work.row_cells, start, block, _TAGS, sparse
+        )
+    normalise_locally(scores, engine.chain, work.scratch, _TAGS)
+
+    for i in range(1, size):
+        at = work.origins[i]
+        if gaps[at] == JOIN:
+            scores[i, B] = scores[i, S] = -np.inf
+        elif gaps[at] == CUT or engine.flags[text[at]] & SPACE:
+            scores[i, M] = scores[i, E] = -np.inf
+    return size
+
+
+@kernel
+def _score(engine: Engine, work: _Workspace, text: U32, overrides: U8, sparse: Fixed) -> int:
+    return _score_text(engine, work, text, overrides, sparse)
+
+
+@kernel
+def _cut(engine: Engine, work: _Workspace, stream: _Stream, sparse: Fixed) -> int:
+    """Cut up to the first line that is too long or needs overrides. Returns the output's length."""
+    start, stop, written = stream.cursor[0], stream.cursor[1], 0
+    while start < stop:
+        end = start if stream.by_lines else stop
+        while end < stop and stream.text[end] != _NEWLINE:
+            end += 1
+        line = stream.text[start:end]
+        if len(line) > len(work.codes) or needs_overrides(engine.flags, line):
+            break
+        size = _score_text(engine, work, line, work.gaps[:0], sparse)
+        viterbi(work.scores[:size], engine.chain, work.path, _TAGS)
+        output = stream.output[written:]
+        if stream.by_lines:
+            written += _write_words(work, size, stream.delimiter, output)
+        else:
+            written += _write_tokens(work, size, line, output)
+        start = end + 1
+    stream.cursor[2] = min(start, stop)
+    return written
+
+
+@inline
+def _write_words(work: _Workspace, size: int, delimiter: U32, output: U32) -> int:
+    # The delimiter is always written, and kept only at a word's end: no branch to mispredict.
+    at, width = np.uint64(0), np.uint64(len(delimiter))
+    for i in range(size):
+        output[at] = work.codes[i]
+        at += np.uint64(1)
+        for k in range(width):
+            output[at + k] = delimiter[k]
+        at += width * np.uint64(work.path[i] >= E and i + 1 < size)
+    output[at] = _NEWLINE
+    return np.int64(at) + 1
+
+
+@inline
+def _write_tokens(work: _Workspace, size: int, text: U32, output: U32) -> int:
+    """All of the text, with NUL between tokens."""
+    for i in range(size):
+        work.gaps[work.origins[i] + 1] = CUT * (work.path[i] >= E)
+    at = np.uint64(0)
+    for i in range(len(text)):
+        output[at], output[at + np.uint64(1)] = text[i], 0
+        at += np.uint64(1 + (work.gaps[i + 1] == CUT))
+    return np.int64(at) - 1

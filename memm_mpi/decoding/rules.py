@@ -1,0 +1,126 @@
+"""Where a text must be cut, and where it must not, whatever the model thinks.
+
+Each gap between characters is FREE, CUT or JOIN. From weakest to strongest, the rules are:
+numbers, ASCII runs and links; whitespace; forced words; grapheme clusters. The common ones are
+compiled. The rare ones are regular expressions, whose results reach the kernel as overrides.
+"""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache
+
+import numpy as np
+
+from memm_mpi.arrays import U8, U32, Array, bounds_of
+from memm_mpi.features.characters import paint
+from memm_mpi.kernels import inline
+
+RULES = ("numbers", "ascii", "links")
+FREE, CUT, JOIN = range(3)
+
+SPACE, _ASCII, _DIGIT, _POINT, _RARE, _LINK_SIGN = (1 << bit for bit in range(6))
+_SPACES = (
+    "\t\r\x1c \x85\x85\xa0\xa0\u1680\u1680\u2000\u200a\u2028\u2029\u202f\u202f\u205f\u205f"
+    "\u3000\u3000"
+)
+# Characters that never join a grapheme cluster, so long as they have only each other for company.
+# NUL is left out, because the compiled path uses it to separate tokens.
+_PLAIN = (
+    "\x01\u02ff\u0370\u0482\u048a\u052f\u1e00\u200b\u2010\u20cf\u2100\u2bff\u2e00\u3029"
+    "\u3030\u3098\u309b\u9fff\uac00\ud7a3\ue000\ufaff\ufe10\ufe1f\ufe30\ufe6f\uff01\uff9d"
+    "\uffe0\uffff\U0001f300\U0001f3fa\U0001f400\U0001faff\U00020000\U0003ffff"
+)
+_LINK = re.compile(
+    r"""(?<![A-Za-z0-9]) (?:
+        (?: [A-Za-z0-9][A-Za-z0-9+]{0,31}:// | (?:www|WWW)\. )
+        (?: [.,;:!?']*+ (?: [\w~/\#@$&*+=%-] | \([\w.,:%+-]*+\) | \[[\w.:-]*+\] ) )++
+      | [A-Za-z0-9][\w.%+-]{0,63}+ @ [A-Za-z0-9-]++ (?: \.[A-Za-z0-9-]++ )++
+    )""",
+    re.ASCII | re.VERBOSE,
+)
+# CR LF is a cluster too, but as whitespace it stays together anyway. A flag's two letters are
+# matched outright, because \X would count back over every flag before them.
+_CLUSTER = r"\r|\p{RI}{2}[\p{GCB=Extend}\p{GCB=ZWJ}\p{GCB=SpacingMark}]*|\X"
+_AT, _COLON, _SLASH, _DOT, _W = b"@:/.w"
+
+
+@cache
+def character_flags(rules: frozenset[str]) -> U8:
+    """What each code point is to these rules."""
+    flags = np.full(0x110000, _RARE, np.uint8)
+    paint(flags, _PLAIN, 0)
+    paint(flags, _SPACES, SPACE)
+    if "ascii" in rules:
+        paint(flags, "09AZaz", _ASCII)
+    if "numbers" in rules:
+        flags[[*map(ord, "0123456789０１２３４５６７８９")]] |= _DIGIT
+        flags[[*map(ord, ".．")]] |= _POINT
+    if "links" in rules:
+        flags[[_AT, _SLASH, _DOT]] |= _LINK_SIGN
+    return flags
+
+
+@inline
+def needs_overrides(flags: U8, text: U32) -> bool:
+    """Whether a rare rule might apply."""
+    previous = 0
+    for i in range(len(text)):
+        code = text[i]
+        if flags[code] & (_RARE | _LINK_SIGN) and (
+            flags[code] & _RARE
+            or code == _AT
+            or (code == _SLASH and previous == _COLON)
+            or (code == _DOT and previous | 0x20 == _W)
+        ):
+            return True
+        previous = np.int64(code)
+    return False
+
+
+@inline
+def mark_gaps(flags: U8, text: U32, overrides: U8, gaps: U8) -> None:
+    """`gaps[i]` lies before `text[i]`. `overrides` is as long as `gaps`, or empty."""
+    size, before = len(text), 0
+    for i in range(size):
+        here = np.int64(flags[text[i]])
+        gaps[i] = CUT if (before ^ here) & SPACE else JOIN if before & here & _ASCII else FREE
+        before = here
+    gaps[0] = gaps[size] = CUT
+    for point in range(1, size - 1):
+        if flags[text[point]] & _POINT and flags[text[point - 1]] & flags[text[point + 1]] & _DIGIT:
+            first, last = point - 1, point + 1
+            while first > 0 and flags[text[first - 1]] & _DIGIT:
+                first -= 1
+            while last + 1 < size and flags[text[last + 1]] & _DIGIT:
+                last += 1
+            for i in range(first + 1, last + 1):
+                gaps[i] = JOIN
+    for i in range(len(overrides)):
+        if overrides[i] != FREE:
+            gaps[i] = overrides[i]
+
+
+def find_overrides(
+    text: str, codes: U32, rules: frozenset[str], forced: Iterable[tuple[int, int]]
+) -> U8:
+    overrides = np.full(len(text) + 1, FREE, np.uint8)
+    for start, stop in (*_links(text, rules), *forced):
+        overrides[start:stop] = JOIN
+        overrides[start] = overrides[stop] = CUT
+    if (character_flags(rules)[codes] & _RARE).any():
+        overrides[_inside_clusters(text)] = JOIN
+    return overrides
+
+
+def _links(text: str, rules: Collection[str]) -> Iterator[tuple[int, int]]:
+    if "links" in rules and any(sign in text for sign in ("@", "://", "www.", "WWW.")):
+        yield from (match.span() for match in _LINK.finditer(text))
+
+
+def _inside_clusters(text: str) -> Array:
+    import regex  # Few texts need it, and it is slow to import.
+
+    clusters = regex.findall(_CLUSTER, text)
+    inside = np.ones(len(text) + 1, np.bool_)
+    inside[bounds_of(np.fromiter(map(len, clusters), np.int64))] = False
+    return inside

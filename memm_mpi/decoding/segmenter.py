@@ -1,0 +1,172 @@
+"""Cutting text into words."""
+
+import threading
+import warnings
+from collections.abc import Iterable
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+
+from memm_mpi import limits
+from memm_mpi.arrays import to_codes
+from memm_mpi.corpus import B, E, name_of, read_word_list
+from memm_mpi.decoding.dictionary import Dictionary, Matches, Use
+from memm_mpi.decoding.engine import Cutter, Engine
+from memm_mpi.decoding.rules import RULES, character_flags, find_overrides
+from memm_mpi.decoding.weights import index_weights
+from memm_mpi.decoding.word_lattice import WordLattice, word_lattice
+from memm_mpi.errors import InputError
+from memm_mpi.lattice.chain import make_chain
+from memm_mpi.lattice.sentence import check_nbest
+from memm_mpi.model import Model
+from memm_mpi.settings import File
+
+
+class Segmenter:
+    """Cuts text into tokens that join back to it: words, and runs of whitespace.
+
+    `rules` names what is kept whole: decimal `numbers`, `ascii` runs of letters and digits, and
+    `links`. A segmenter may be shared between threads, and pickles with its added words.
+    """
+
+    def __init__(self, model: Model, *, rules: Iterable[str] = RULES) -> None:
+        self._rules = frozenset([rules] if isinstance(rules, str) else rules)
+        if unknown := self._rules.difference(RULES):
+            raise InputError(f"unknown rule {min(unknown)!r}: choose from {', '.join(RULES)}")
+        if not isinstance(model, Model):
+            raise TypeError("Segmenter takes a Model. For a file, use Segmenter.load(path)")
+        if model.schema.task != "segment":
+            raise InputError("this model tags tokens: use `memm-mpi tag`, or Tagger in Python")
+        self._model, self._dictionary, self._local = model, Dictionary(), threading.local()
+        chain = make_chain(model.model_type, model.transitions.scores, model.transitions.legal)
+        flags, knowledge = character_flags(self._rules), model.schema.knowledge()
+        self._engine = Engine(flags, knowledge, index_weights(model)[0], chain)
+
+    @classmethod
+    def load(cls, path: File, *, rules: Iterable[str] = RULES) -> "Segmenter":
+        return cls(Model.load(path), rules=rules)
+
+    def cut(self, text: str) -> list[str]:
+        matches = self._dictionary.find(text) if self._dictionary.entries else None
+        if not (matches and any(matches)) and (tokens := self._cutter().cut(text)):
+            return tokens
+        words = self._lattice(text, matches)
+        return _slices(text, words.cuts(words.lattice.best_paths()[0]))
+
+    lcut = cut
+
+    def cut_batch(self, texts: Iterable[str]) -> list[list[str]]:
+        if isinstance(texts, str):
+            raise TypeError("cut_batch takes several texts. For one, use cut")
+        return [self.cut(text) for text in texts]
+
+    def tokenize(self, text: str) -> list[tuple[str, int, int]]:
+        """Each token as (word, start, end), with `text[start:end] == word`."""
+        tokens = self.cut(text)
+        spans = pairwise(accumulate(map(len, tokens), initial=0))
+        return [(token, *span) for token, span in zip(tokens, spans, strict=True)]
+
+    def probabilities(self, text: str) -> list[float]:
+        """For each token of `cut(text)`, the probability that it is a token."""
+        words = self._lattice(text)
+        probabilities: list[float] = words.token_probabilities(
+            words.lattice.best_paths()[0]
+        ).tolist()
+        return probabilities
+
+    def nbest(self, text: str, n: int) -> list[tuple[list[str], float]]:
+        """The `n` likeliest cuts, or all if there are fewer, each with its probability."""
+        check_nbest(n, len(text))
+        words = self._lattice(text)
+        paths = words.lattice.best_paths(n)
+        return [
+            (_slices(text, words.cuts(path)), words.lattice.probability(path)) for path in paths
+        ]
+
+    def add_word(
+        self, word: str, freq: int | None = None, tag: str | None = None, *, force: bool = False
+    ) -> None:
+        """Favour `word`, or with `force` always make it one token.
+
+        As in jieba, a `freq` of 0 means "never one word". Other frequencies and `tag` are unused.
+        """
+        if not word.strip():
+            raise InputError("a word cannot be empty")
+        if problem := self._add(word.strip(), freq, force):
+            warnings.warn(problem, stacklevel=2)
+
+    def del_word(self, word: str) -> None:
+        """Never give `word` as one token, whether it was added or the model knows it."""
+        self.add_word(word, 0)
+
+    def load_userdict(self, path: File, *, force: bool = False, encoding: str = "utf-8") -> None:
+        """Add the words of a jieba or pkuseg dictionary. Each that cannot work gives a warning."""
+        for word, frequency, line in list(read_word_list(path, encoding)):
+            if problem := self._add(word, frequency, force):
+                warnings.warn(f"{name_of(path)}, line {line}: {problem}", stacklevel=2)
+
+    def _add(self, word: str, frequency: int | None, force: bool) -> str | None:
+        """Returns what is wrong with the entry, if anything."""
+        use = Use.NEVER if frequency == 0 else Use.FORCED if force else Use.SOFT
+        if use is Use.NEVER:
+            self._dictionary.remove(word)  # Even if it cannot be barred, it is no longer favoured.
+        if use is not Use.FORCED and (obstacle := self._obstacle(word, use)):
+            return f"{word[:40]!r} has no effect: {obstacle}"
+        if len(word) > limits.FORCED_WORD_LENGTH:
+            return f"an entry is skipped: it has over {limits.FORCED_WORD_LENGTH} characters"
+        self._dictionary.add(word, use)
+        return None
+
+    def _obstacle(self, word: str, use: Use) -> str | None:
+        if len(word) > limits.SOFT_WORD_LENGTH:
+            return f"only a forced word may have over {limits.SOFT_WORD_LENGTH} characters"
+        if len(word.split()) > 1:
+            return "only a forced word may hold whitespace"
+        if use is Use.SOFT and "@" not in word and "." not in word and "/" not in word:
+            return None
+        forbidden = np.isneginf(self._lattice(word, Matches([], [])).lattice.scores[1:])
+        if use is Use.SOFT:
+            return "part of it is a link. Force it" if forbidden[:, E].any() else None
+        return "the rules allow no cut inside it" if forbidden[:, B].all() else None
+
+    def _cut_lines(self, lines: str, delimiter: str) -> str:
+        """The `segment` command's output for whole lines."""
+
+        def one_line(line: str) -> str:
+            return delimiter.join(word for word in self.cut(line) if not word.isspace()) + "\n"
+
+        if self._dictionary.entries:
+            return "".join(map(one_line, lines.split("\n")[:-1]))
+        return "".join(self._cutter().cut_lines(lines, delimiter, one_line))
+
+    def _lattice(self, text: str, matches: Matches | None = None) -> WordLattice:
+        if len(text) > limits.LINE_LENGTH:
+            raise InputError(f"a text may have at most {limits.LINE_LENGTH:,} characters")
+        codes = to_codes(text)
+        forced, listed = matches or self._dictionary.find(text)
+        scores, origins = self._cutter().score(
+            codes, find_overrides(text, codes, self._rules, forced)
+        )
+        temperature = self._model.schema.templates.temperature
+        return word_lattice(scores, origins, len(text), listed, self._engine.chain, temperature)
+
+    def _cutter(self) -> Cutter:
+        try:
+            cutter: Cutter = self._local.cutter
+        except AttributeError:
+            cutter = self._local.cutter = Cutter(self._engine)
+        return cutter
+
+    def __getstate__(self) -> dict[str, Any]:
+        words = {word: use.value for word, use in self._dictionary.entries.copy().items()}
+        return {"model": self._model, "rules": self._rules, "words": words}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Segmenter.__init__(self, state["model"], rules=state["rules"])
+        for word, use in state["words"].items():
+            self._dictionary.add(word, Use(use))
+
+
+def _slices(text: str, cuts: list[int]) -> list[str]:
+    return [text[start:stop] for start, stop in pairwise(cuts)]

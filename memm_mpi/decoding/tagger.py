@@ -1,0 +1,96 @@
+"""Tagging rows of tokens."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from memm_mpi.arrays import F32, I64, U16, F32x2
+from memm_mpi.decoding.weights import index_weights, scores_of
+from memm_mpi.errors import InputError
+from memm_mpi.features.padding import padded_starts
+from memm_mpi.kernels import Fixed, kernel
+from memm_mpi.lattice.chain import Chain, make_chain, normalise_locally
+from memm_mpi.lattice.sentence import Lattice
+from memm_mpi.lattice.viterbi import best_paths
+from memm_mpi.model import Model
+from memm_mpi.settings import File
+
+# A token's columns. A plain string is a token with one column.
+Row = str | Sequence[str]
+
+
+class Tagger:
+    """Gives each row of a sentence a tag. It may be shared between threads, and pickles.
+
+    A row has the feature columns of the training file. One more, the gold tag, is ignored.
+    """
+
+    def __init__(self, model: Model) -> None:
+        if not isinstance(model, Model):
+            raise TypeError("Tagger takes a Model. For a file, use Tagger.load(path)")
+        if model.schema.task != "tag":
+            raise InputError("this model cuts text: use `memm-mpi segment`, or Segmenter in Python")
+        self._model, self._schema, self._weights = model, model.schema, index_weights(model)[0]
+        self._chain = make_chain(
+            model.model_type, model.transitions.scores, model.transitions.legal
+        )
+
+    @classmethod
+    def load(cls, path: File) -> "Tagger":
+        return cls(Model.load(path))
+
+    def tag(self, rows: Sequence[Row]) -> list[str]:
+        return self.tag_batch([rows])[0]
+
+    def tag_batch(self, sentences: Iterable[Sequence[Row]]) -> list[list[str]]:
+        scores, lengths = self._scores(list(sentences))
+        starts, tags = padded_starts(lengths, self._schema.plan.reach), len(self._schema.tags)
+        paths = np.empty(len(scores), np.uint16)
+        best_paths(scores, starts, lengths, self._chain, paths, np.empty(tags, np.float32), tags)
+        return [self._names(paths[at : at + n]) for at, n in zip(starts, lengths, strict=True)]
+
+    def probabilities(self, rows: Sequence[Row], tags: Sequence[str] | None = None) -> list[float]:
+        """The probability of each of `tags` at its row. By default, of those that `tag` gives."""
+        lattice, known = self._lattice(rows), self._schema.tags
+        if tags is not None and (len(tags) != len(rows) or not set(tags) <= set(known)):
+            raise InputError("give one of the model's tags for each row")
+        path = lattice.best_paths()[0] if tags is None else [known.index(tag) for tag in tags]
+        probabilities: list[float] = lattice.marginals()[
+            np.arange(len(rows)), np.array(path, int)
+        ].tolist()
+        return probabilities
+
+    def nbest(self, rows: Sequence[Row], n: int) -> list[tuple[list[str], float]]:
+        """The `n` likeliest tag sequences, or all if there are fewer, each with its probability."""
+        lattice = self._lattice(rows)
+        return [(self._names(path), lattice.probability(path)) for path in lattice.best_paths(n)]
+
+    def _lattice(self, rows: Sequence[Row]) -> Lattice:
+        reach, tags = self._schema.plan.reach, len(self._schema.tags)
+        scores = self._scores([rows])[0][reach:-reach]
+        _normalise(scores, self._chain, np.empty(tags, np.float32), tags)
+        return Lattice(scores, self._chain, self._schema.templates.temperature)
+
+    def _scores(self, sentences: list[Sequence[Row]]) -> tuple[F32x2, I64]:
+        if any(isinstance(sentence, str) for sentence in sentences):
+            raise TypeError("a sentence is a list of tokens or of rows, not a str")
+        width = self._schema.width
+        rows = [(row,) if isinstance(row, str) else row for each in sentences for row in each]
+        if wrong := {len(row) for row in rows} - {width, width + 1}:
+            raise InputError(f"a row has {min(wrong)} columns, and the model reads {width}")
+        lengths = np.array([len(sentence) for sentence in sentences], np.int64)
+        tokens = [[row[column] for row in rows] for column in range(width)]
+        columns = self._schema.token_columns(tokens, lengths)
+        return scores_of(self._weights, columns, len(self._schema.tags)), lengths
+
+    def _names(self, path: U16) -> list[str]:
+        return [self._schema.tags[tag] for tag in path.tolist()]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._model,)
+
+
+@kernel
+def _normalise(scores: F32x2, chain: Chain, scratch: F32, tags: Fixed) -> None:
+    normalise_locally(scores, chain, scratch, tags)

@@ -1,0 +1,71 @@
+"""A model's weights, indexed so that compiled code can find a value's row."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from memm_mpi.arrays import F32, I64, U64, F32x2, U32x2, U64x2, aligned_zeros, bounds_of
+from memm_mpi.features.cells import Layout, SparseCells, score_positions
+from memm_mpi.features.hashing import fill_keys, insert, look_up
+from memm_mpi.features.templates import Plan
+from memm_mpi.kernels import inline, kernel
+from memm_mpi.model import Model
+
+_SLOTS_PER_ROW = 3
+
+
+class IndexedWeights(NamedTuple):
+    plan: Plan
+    index: U64x2  # One hash table after another, each from a value's key to its row's first cell.
+    index_bounds: I64
+    sparse: SparseCells
+    vector: F32
+
+    @property
+    def is_sparse(self) -> bool:
+        return len(self.sparse.bounds) > 0
+
+
+def index_weights(model: Model) -> tuple[IndexedWeights, Layout]:
+    schema, rows = model.schema, [table.rows() for table in model.tables]
+    layout = Layout(
+        rows, [len(table.templates) for table in schema.templates.tables], len(schema.tags)
+    )
+    vector = aligned_zeros(layout.size)
+    np.concatenate([table.weights for table in model.tables], out=vector[layout.bounds[0] :])
+    # Small tables get room to spare, since each collision is a mispredicted branch.
+    bounds = bounds_of(np.array([_SLOTS_PER_ROW * len(each) + 4096 for each in rows]))
+    index = np.zeros((bounds[-1], 2), np.uint64)
+    for table, each in enumerate(rows):
+        cells = layout.row_cells(table)[:-1].astype(np.uint32)
+        insert(index[bounds[table] : bounds[table + 1]], each["key"].copy(), cells)
+    return IndexedWeights(schema.plan, index, bounds, layout.sparse, vector), layout
+
+
+@inline
+def find_rows(weights: IndexedWeights, columns: U32x2, keys: U64, row_cells: U32x2) -> None:
+    """Fill `row_cells` for as many padded positions as there are `keys`, which are scratch."""
+    plan = weights.plan
+    for table in range(len(row_cells)):
+        fill_keys(columns, plan.atoms[plan.atom_bounds[table] : plan.atom_bounds[table + 1]], keys)
+        index = weights.index[weights.index_bounds[table] : weights.index_bounds[table + 1]]
+        look_up(index, keys, row_cells[table])
+
+
+@kernel
+def _find_rows(weights: IndexedWeights, columns: U32x2, keys: U64, row_cells: U32x2) -> None:
+    find_rows(weights, columns, keys, row_cells)
+
+
+def row_cells_of(weights: IndexedWeights, columns: U32x2) -> U32x2:
+    row_cells = np.empty((len(weights.index_bounds) - 1, columns.shape[1]), np.uint32)
+    _find_rows(weights, columns, np.empty(columns.shape[1], np.uint64), row_cells)
+    return row_cells
+
+
+def scores_of(weights: IndexedWeights, columns: U32x2, tags: int) -> F32x2:
+    """(padded position, tag)"""
+    reach, scores = weights.plan.reach, np.zeros((columns.shape[1], tags), np.float32)
+    lookup = weights.sparse, weights.plan.lookups, row_cells_of(weights, columns)
+    score_positions(weights.vector, *lookup, reach, scores[reach:-reach], tags, weights.is_sparse)
+    return scores

@@ -1,0 +1,5 @@
+"""Paths through a sentence's tags: the best, the n best, and their probabilities.
+
+All three model types decode as one kind of chain, in which a path scores
+`Σ scores[i, y_i] + Σ arcs[y_{i-1}, y_i] + finals[y_last]`. Minus infinity forbids.
+"""

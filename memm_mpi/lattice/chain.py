@@ -1,0 +1,44 @@
+"""A model's transitions as a chain."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from memm_mpi.arrays import F32, Array, F32x2
+from memm_mpi.kernels import inline
+from memm_mpi.kernels.vector import exp, filled, largest, load, store
+
+
+class Chain(NamedTuple):
+    arcs: F32x2  # (previous, next). The extra last row is the sentence's start.
+    finals: F32
+    # exp(weights[previous, next]), transposed, if the model normalises by previous tag. Or empty.
+    local_factors: F32x2
+
+
+def make_chain(model_type: str, scores: F32x2, legal: Array) -> Chain:
+    arcs = np.where(legal[:, :-1], scores, -np.inf).astype(np.float32)
+    finals = np.where(legal[:-1, -1], 0, -np.inf).astype(np.float32)
+    factors = np.exp(scores[:-1].T if model_type == "memm" else scores[:0])
+    return Chain(arcs, finals, np.ascontiguousarray(factors))
+
+
+@inline
+def normalise_locally(scores: F32x2, chain: Chain, scratch: F32, tags: int) -> None:
+    """Give a MEMM's scores their denominators. `scratch` holds one number for each tag.
+
+    log Z(x_i, y') depends on the tag before position i, so it comes off that tag's score. Terms
+    common to all paths are left out, which is why the other model types need nothing here.
+    """
+    if len(chain.local_factors) == 0:
+        return
+    for i in range(1, len(scores)):
+        here = load(scores, i * tags, tags)
+        store(scratch, 0, exp(here - largest(here)))
+        z = filled(0.0, tags)
+        for tag in range(tags):
+            z = z + load(chain.local_factors, tag * tags, tags) * scratch[tag]
+        store(scratch, 0, z)
+        for previous in range(tags):
+            scores[i - 1, previous] -= math.log(scratch[previous])

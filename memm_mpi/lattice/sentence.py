@@ -1,0 +1,133 @@
+"""One sentence's lattice, for when more is wanted than its best path."""
+
+import heapq
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from memm_mpi import limits
+from memm_mpi.arrays import F64, I64, U16, F32x2, F64x2
+from memm_mpi.errors import InputError
+from memm_mpi.kernels import Fixed, kernel
+from memm_mpi.lattice.chain import Chain
+from memm_mpi.lattice.viterbi import trace_back, viterbi
+
+
+@dataclass
+class Lattice:
+    """p(path) is proportional to exp(its score / temperature), over the legal paths."""
+
+    scores: F32x2  # (position, state), already normalised if the model is a MEMM.
+    chain: Chain
+    temperature: float
+
+    def best_paths(self, count: int = 1) -> list[U16]:
+        """The `count` best, or all if there are fewer.
+
+        Each further path follows an earlier one back from the end, turns off it at one position,
+        and takes the best way from there to the start. What a turn costs is plain from `best`.
+        """
+        size, states = self.scores.shape
+        check_nbest(count, size)
+        best, path = self.scores.copy(), np.empty(size, np.uint16)
+        _viterbi(best, self.chain, path, states)
+        paths, loss, last_turn = [path], 0.0, size
+        turns: list[tuple[float, int, int, int]] = []
+        while size and len(paths) < count:
+            onward = np.vstack([self.chain.arcs[:-1, path[1:]].T, self.chain.finals])
+            through = (best + onward)[:last_turn]
+            taken = np.arange(last_turn), path[:last_turn]
+            costs = through[taken][:, None] - through
+            costs[taken] = np.inf
+            for turn in _smallest(costs.reshape(-1), count - len(paths)):
+                position, state = divmod(int(turn), states)
+                entry = loss + float(costs[position, state]), len(paths) - 1, position, state
+                heapq.heappush(turns, entry)
+            if not turns:
+                break
+            loss, parent, last_turn, state = heapq.heappop(turns)
+            path = paths[parent].copy()
+            path[last_turn] = state
+            _trace_back(best, self.chain, path, last_turn)
+            paths.append(path)
+        return paths
+
+    def probability(self, path: U16) -> float:
+        return (
+            float(self.span_probabilities(path, np.array([0, len(path)]))[0]) if len(path) else 1.0
+        )
+
+    def span_probabilities(self, path: U16, bounds: I64) -> F64:
+        """For each span of positions, the probability that it has the states that `path` has."""
+        if not len(path):
+            return np.zeros(0)
+        forward, backward = self._sums
+        first, last = bounds[:-1], bounds[1:] - 1
+        steps = self.scores[np.arange(len(path)), path].astype(np.float64)
+        steps[1:] += self.chain.arcs[path[:-1], path[1:]]
+        so_far = np.cumsum(steps) / self.temperature
+        log_z = np.logaddexp.reduce(forward[0] + backward[0])
+        inside = so_far[last] - so_far[first]
+        log_p = forward[first, path[first]] + inside + backward[last, path[last]] - log_z
+        return np.exp(np.minimum(log_p, 0))
+
+    def marginals(self) -> F64x2:
+        """The probability of each state at each position."""
+        if not len(self.scores):
+            return np.zeros(self.scores.shape)
+        log_p = np.add(*self._sums)
+        return np.asarray(np.exp(log_p - np.logaddexp.reduce(log_p, axis=1, keepdims=True)))
+
+    @cached_property
+    def _sums(self) -> tuple[F64x2, F64x2]:
+        """Log sums over the paths up to and including each state, and over those on from it."""
+        scores = self.scores.astype(np.float64) / self.temperature
+        arcs = self.chain.arcs.astype(np.float64) / self.temperature
+        finals, factors = self.chain.finals.astype(np.float64), np.exp(arcs[:-1])
+        forward, backward = np.empty_like(scores), np.empty_like(scores)
+        _sum_paths(scores, arcs[-1], factors, forward)
+        _sum_paths(scores[::-1].copy(), finals, factors.T.copy(), backward)
+        return forward + scores, backward[::-1]
+
+
+def check_nbest(count: int, length: int = 0) -> None:
+    if not 1 <= count <= limits.NBEST:
+        raise InputError(f"n-best takes an n from 1 to {limits.NBEST:,}, not {count}")
+    if count * length > limits.NBEST_CHARACTERS:
+        raise InputError(f"n times the text's length may be at most {limits.NBEST_CHARACTERS:,}")
+
+
+def _smallest(costs: F64, count: int) -> I64:
+    finite = np.flatnonzero(costs < np.inf)
+    return finite if len(finite) <= count else finite[np.argpartition(costs[finite], count)[:count]]
+
+
+@kernel
+def _viterbi(scores: F32x2, chain: Chain, path: U16, states: Fixed) -> None:
+    viterbi(scores, chain, path, states)
+
+
+@kernel
+def _trace_back(best: F32x2, chain: Chain, path: U16, position: int) -> None:
+    trace_back(best, chain, path, position, best.shape[1])
+
+
+@kernel
+def _sum_paths(scores: F64x2, first: F64, factors: F64x2, inflow: F64x2) -> None:
+    """inflow[i, y] = log Σ over y' of exp(inflow[i - 1, y'] + scores[i - 1, y']) factors[y', y]"""
+    size, states = scores.shape
+    for state in range(states):
+        inflow[0, state] = first[state]
+    for i in range(1, size):
+        top = -np.inf
+        for state in range(states):
+            top = max(top, inflow[i - 1, state] + scores[i - 1, state])
+            inflow[i, state] = 0.0
+        for previous in range(states):
+            weight = math.exp(inflow[i - 1, previous] + scores[i - 1, previous] - top)
+            for state in range(states):
+                inflow[i, state] += weight * factors[previous, state]
+        for state in range(states):
+            inflow[i, state] = math.log(inflow[i, state]) + top
