@@ -1,0 +1,50 @@
+"""Finding the team that a launcher started."""
+
+import os
+
+from memm_mpi.errors import MemmError
+from memm_mpi.parallel.team import Team
+
+# In order of trust. SLURM_NTASKS is not among them: a lone process in a batch script has it too.
+_SIZE_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
+_RANK_VARIABLES = ("OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID")
+
+
+def launched_size() -> int | None:
+    """How many processes the launcher started. None if it does not say."""
+    if os.environ.get("MEMM_MPI_ALONE"):
+        return 1
+    return _first_set(_SIZE_VARIABLES, None if "PMIX_RANK" in os.environ else 1)
+
+
+def launched_rank() -> int:
+    """This process's rank by the launcher's account, which holds even when MPI is broken."""
+    return 0 if launched_size() == 1 else _first_set(_RANK_VARIABLES, 0) or 0
+
+
+def launched_team() -> Team:
+    """All launched processes. MPI is loaded only if there may be more than one."""
+    expected = launched_size()
+    if expected == 1:
+        return Team()
+    try:
+        from memm_mpi.parallel.mpi import MpiTeam
+    except (ImportError, RuntimeError):
+        raise MemmError(
+            "a launcher started several processes, but no MPI library could be loaded. Load your"
+            " site's MPI, or install the extra that matches the launcher: mpich or openmpi"
+        ) from None
+    team = MpiTeam()
+    if expected not in (None, team.size):
+        raise MemmError(
+            f"the launcher started {expected} processes, but MPI ({team.library()}) sees"
+            f" {team.size}, so each would train alone. Use the mpirun that belongs to that library,"
+            " or srun with --mpi=pmi2 (MPICH) or --mpi=pmix (Open MPI). Set MEMM_MPI_ALONE=1 if"
+            " they are meant to run apart"
+        )
+    return team
+
+
+def _first_set(names: tuple[str, ...], default: int | None) -> int | None:
+    values = (os.environ.get(name, "") for name in names)
+    return next((int(value) for value in values if value.isdecimal()), default)

@@ -1,0 +1,128 @@
+"""The team over MPI. No other module imports mpi4py."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from mpi4py import MPI
+from mpi4py.util import pkl5
+
+from memm_mpi.arrays import F32, F64
+from memm_mpi.errors import describe_failure
+from memm_mpi.parallel.team import Team
+
+T = TypeVar("T")
+
+# Vectors travel in pieces. That keeps counts under 2^31, and MPI's own buffers in cache.
+_PIECE = 1 << 17
+_PIECES_IN_FLIGHT = 64
+
+
+class MpiTeam(Team):
+    def __init__(self, comm: Any = None) -> None:
+        comm = MPI.COMM_WORLD if comm is None else comm
+        self.rank, self.size = comm.rank, comm.size
+        # Copies, so that our messages meet neither the caller's nor those of a failing rank.
+        self._comm, self._failures = pkl5.Intracomm(comm.Dup()), comm.Dup()
+
+    def close(self) -> None:
+        self._comm.Free()
+        self._failures.Free()
+
+    @staticmethod
+    def library() -> str:
+        return " ".join(MPI.Get_library_version().strip("\0").splitlines()[0].split(",")[0].split())
+
+    def broadcast(self, value: T) -> T:
+        self.wait()
+        received = self._comm.bcast(value)
+        return value if self.is_root else cast(T, received)
+
+    def gather(self, value: T) -> list[T]:
+        self.wait()
+        return self._comm.gather(value) or []
+
+    def allgather(self, value: T) -> list[T]:
+        self.wait()
+        return self._comm.allgather(value)
+
+    def alltoall(self, values: list[T]) -> list[T]:
+        self.wait()
+        return self._comm.alltoall(values)
+
+    def send(self, value: Any, rank: int) -> None:
+        request = self._comm.isend(value, rank)
+        while not request.test()[0]:
+            os.sched_yield()
+
+    def receive(self, rank: int) -> Any:
+        while not self._comm.Iprobe(rank):
+            os.sched_yield()
+        return self._comm.recv(source=rank)
+
+    def total(self, numbers: F64) -> F64:
+        # Summed here, because MPI does not promise every rank the same rounding.
+        parts = np.empty((self.size, len(numbers)))
+        _finish([self._comm.Iallgather(numbers, parts)])
+        return parts.sum(axis=0)
+
+    def sum_to_root(self, vector: F32) -> None:
+        for piece in _pieces(vector):
+            buffers = (MPI.IN_PLACE, piece) if self.is_root else (piece, None)
+            _finish([self._comm.Ireduce(*buffers)])
+
+    def copy_from_root(self, vector: F32) -> None:
+        for piece in _pieces(vector, _PIECE * _PIECES_IN_FLIGHT):
+            _finish([self._comm.Ibcast(piece)])
+
+    def swap(self, outgoing: Mapping[int, F32], incoming: Mapping[int, F32]) -> None:
+        _finish(
+            [
+                start(piece, rank)
+                for start, buffers in [(self._comm.Irecv, incoming), (self._comm.Isend, outgoing)]
+                for rank, vector in buffers.items()
+                for piece in _pieces(vector, _PIECE * _PIECES_IN_FLIGHT)
+            ]
+        )
+
+    def time_allreduce(self, vector: F32) -> float:
+        self.wait()
+        start = time.perf_counter()
+        self._comm.Allreduce(MPI.IN_PLACE, vector)
+        return max(self.allgather(time.perf_counter() - start))
+
+    def wait(self) -> None:
+        _finish([self._comm.Ibarrier()])
+
+    @contextmanager
+    def guard(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            # Lower ranks lose patience first, so that one speaks however many have failed.
+            deadline = time.monotonic() + 2 + min(self.rank, 10) / 3
+            everyone_failed = self._failures.Ibarrier()
+            while not everyone_failed.Test():
+                if time.monotonic() > deadline:
+                    self._abort(f"memm-mpi: error on rank {self.rank}: {describe_failure(error)}")
+                time.sleep(0.001)
+            raise
+
+    def _abort(self, message: str) -> None:
+        print(message, file=sys.stderr, flush=True)  # No caller will live to print it.
+        time.sleep(0.1)  # Launchers drop output that is still on its way.
+        self._comm.Abort(1)
+
+
+def _pieces(vector: F32, size: int = _PIECE) -> Iterator[F32]:
+    return (vector[start : start + size] for start in range(0, len(vector), size))
+
+
+def _finish(requests: list[MPI.Request]) -> None:
+    # MPI's own wait spins, and starves the very rank it waits for if the two share a core.
+    while not MPI.Request.Testall(requests):
+        os.sched_yield()

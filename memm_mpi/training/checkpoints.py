@@ -1,0 +1,91 @@
+"""Saving a run and taking it up again, on any ranks."""
+
+import logging
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+import numpy as np
+
+from memm_mpi.arrays import F32
+from memm_mpi.errors import InputError
+from memm_mpi.settings import File, flag
+from memm_mpi.storage.checkpoint_file import read_header, read_vector, write_checkpoint
+from memm_mpi.training.collection import Collection
+from memm_mpi.training.lbfgs import Lbfgs
+from memm_mpi.training.monitor import Monitor
+from memm_mpi.training.partition import Partition
+
+_log = logging.getLogger(__name__)
+
+
+class Checkpoints:
+    def __init__(
+        self,
+        path: File,
+        identity: dict[str, Any],
+        optimiser: Lbfgs,
+        monitor: Monitor,
+        partition: Partition,
+    ) -> None:
+        """`identity` holds all that defines the objective. A run resumes only its own."""
+        self._path, self._identity, self._team = path, identity, partition.team
+        self._optimiser, self._monitor = optimiser, monitor
+        self._collection = Collection(partition)
+        self.last_saved = monotonic()
+
+    def save(self) -> None:
+        header = {
+            "identity": self._identity,
+            "history": self._monitor.history,
+            "optimiser": self._optimiser.numbers(),
+        }
+        vectors = ((name, self._collection.collect(vector)) for name, vector in self._vectors())
+
+        def write() -> None:
+            try:
+                if self._team.is_root:
+                    write_checkpoint(self._path, header, vectors)
+            finally:
+                for _ in vectors:  # The others send, and rank 0 must receive even on a full disk.
+                    pass
+
+        self._team.each(write)
+        self.last_saved = monotonic()
+
+    def restore(self) -> bool:
+        """False if there is no checkpoint yet."""
+        header = self._team.from_root(self._matching_header)
+        if header is None:
+            return False
+        for name, vector in self._vectors():
+            self._collection.deal(self._team.each(partial(self._read, name)), vector)
+        self._optimiser.set_numbers(header["optimiser"])
+        self._monitor.history = header["history"]
+        _log.info("Resuming from %s after iteration %d.", self._path, self._monitor.iterations)
+        return True
+
+    def _matching_header(self) -> dict[str, Any] | None:
+        if not Path(self._path).exists():
+            return None
+        header = read_header(self._path)
+        for name, value in self._identity.items():
+            if header["identity"].get(name) != value:
+                what = "another corpus" if name == "corpus" else f"other settings ({flag(name)})"
+                raise InputError(
+                    f"the checkpoint {self._path} is from {what}: repeat the command that wrote it,"
+                    " or leave out --resume to start again"
+                )
+        return header
+
+    def _read(self, name: str) -> F32:
+        if not self._team.is_root:
+            return np.zeros(0, np.float32)
+        return read_vector(self._path, name, self._collection.bounds[-1])
+
+    def _vectors(self) -> Iterator[tuple[str, F32]]:
+        yield from self._optimiser.vectors()
+        if self._monitor.best_x is not None:
+            yield "best_x", self._monitor.best_x

@@ -1,0 +1,83 @@
+"""From a shard of sentences to examples, under a schema that all ranks agree on."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from memm_mpi import limits
+from memm_mpi.arrays import Array
+from memm_mpi.corpus import Segmented, Tagged
+from memm_mpi.errors import InputError
+from memm_mpi.features import text_columns, token_columns
+from memm_mpi.features.examples import Examples, extract
+from memm_mpi.features.schema import Schema
+from memm_mpi.parallel.resources import require_memory
+from memm_mpi.parallel.team import Team
+from memm_mpi.threads import Threads
+from memm_mpi.training.shards import Shard
+from memm_mpi.training.vocabulary import FOLDS, count_words
+
+
+def learn_and_extract(
+    schema: Schema, shard: Shard, team: Team, threads: Threads
+) -> tuple[Schema, Examples]:
+    """Add the corpus's words, or its symbols and tags, to the schema, and then extract."""
+    _require_room(schema, shard, team, threads)
+    if isinstance(shard.sentences, Tagged):
+        schema = _with_symbols(schema, shard.sentences, team)
+        return schema, extract_examples(schema, shard, threads)
+    # By place in the corpus, so that folds do not depend on the number of ranks.
+    folds = shard.places * FOLDS // shard.total
+    known, by_fold = count_words(shard.sentences, folds, schema.known, team)
+    schema = replace(schema, known=known)
+    return schema, extract_examples(schema, shard, threads, (folds, by_fold))
+
+
+def extract_examples(
+    schema: Schema, shard: Shard, threads: Threads, folding: tuple[Array, Array] | None = None
+) -> Examples:
+    sentences, reach = shard.sentences, schema.plan.reach
+    lengths = sentences.lengths
+    if isinstance(sentences, Segmented):
+        folds, by_fold = folding or (np.zeros_like(lengths), None)
+        knowledge, tags = schema.knowledge(by_fold), sentences.tags
+        columns = text_columns.derive_columns(
+            knowledge, sentences.codes, lengths, folds, reach, threads
+        )
+    else:
+        numbers = {tag: number for number, tag in enumerate(schema.tags)}
+        tags = np.array([numbers.get(tag, len(numbers)) for tag in sentences.tags])
+        columns = schema.token_columns(sentences.columns or [[]] * schema.width, lengths)
+    return extract(schema, columns, tags, lengths, shard.places, threads)
+
+
+def _with_symbols(schema: Schema, sentences: Tagged, team: Team) -> Schema:
+    """New symbols go after the old, whose numbers a model that is being fine-tuned relies on."""
+    columns = sentences.columns or [[]] * schema.width
+    spellings = set(token_columns.spellings_in(columns, schema.templates.columns))
+    found = team.gather((spellings, set(sentences.tags)))
+
+    def merge() -> Schema:
+        symbols, tags = (set().union(*sets) for sets in zip(*found, strict=True))
+        if any("\n" in text for text in symbols | tags):
+            raise InputError("a token or tag may not hold a line break")
+        if len(tags) > limits.TAGS:
+            raise InputError(
+                f"the corpus has {len(tags):,} tags and the limit is {limits.TAGS}."
+                " Is the tag the last column?"
+            )
+        if schema.tags and (new := sorted(tags - set(schema.tags))):
+            raise InputError(f"--init cannot add tags, and the model lacks {', '.join(new[:5])}")
+        symbols = schema.symbols + sorted(symbols.difference(schema.symbols))
+        return replace(schema, tags=schema.tags or tuple(sorted(tags)), symbols=symbols)
+
+    return team.from_root(merge)
+
+
+def _require_room(schema: Schema, shard: Shard, team: Team, threads: Threads) -> None:
+    lengths, templates = shard.sentences.lengths, schema.templates
+    positions = int(lengths.sum()) + 2 * templates.reach * len(lengths)
+    kept = 4 * (len(templates.tables) + len(templates.columns))
+    working = 16 * min(threads.count, len(templates.tables))
+    advice = "Spread the ranks over more hosts, or use fewer templates."
+    require_memory(team, positions * (kept + working), "extracting features", advice)

@@ -1,0 +1,75 @@
+"""The record of a run, and the rules for when it has gone far enough."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from time import perf_counter
+
+import numpy as np
+
+from memm_mpi.arrays import F32
+from memm_mpi.settings import Settings
+
+_WINDOW = 5  # One iteration's gain is too erratic to stop on.
+_PATIENCE = 20
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What the `progress` callback is given after each iteration."""
+
+    iteration: int
+    objective: float
+    gradient_norm: float
+    seconds: float  # That this iteration took.
+    dev_score: float | None
+
+
+class Monitor:
+    def __init__(
+        self,
+        x: F32,
+        settings: Settings,
+        score_dev: Callable[[], float] | None,
+        report: Callable[[Progress], object] | None,
+    ) -> None:
+        self._x, self._settings, self._score_dev, self._report = x, settings, score_dev, report
+        names = ("objective", "gradient_norm", "seconds", "dev_score")
+        self.history: dict[str, list[float]] = {name: [] for name in names}
+        self.best_x = x.copy() if score_dev else None
+        self.restart_timer()
+
+    @property
+    def iterations(self) -> int:
+        return len(self.history["objective"])
+
+    @property
+    def kept_iteration(self) -> int:
+        """The last with the best held-out score: among equals, the best trained."""
+        scores = self.history["dev_score"]
+        return len(scores) - int(np.argmax(scores[::-1])) if scores else self.iterations
+
+    def restart_timer(self) -> None:
+        self._since = perf_counter()
+
+    def record(self, objective: float, gradient_norm: float) -> None:
+        score = self._score_dev() if self._score_dev else None
+        seconds = round(perf_counter() - self._since, 6)
+        progress = Progress(self.iterations + 1, objective, gradient_norm, seconds, score)
+        for name, values in self.history.items():
+            if (value := getattr(progress, name)) is not None:
+                values.append(value)
+        if self.best_x is not None and self.kept_iteration == self.iterations:
+            self.best_x[:] = self._x
+        if self._report:
+            self._report(progress)
+        self.restart_timer()
+
+    def reason_to_stop(self) -> str | None:
+        values, tol = self.history["objective"], self._settings.tol
+        if len(values) > _WINDOW and values[-1 - _WINDOW] - values[-1] < _WINDOW * tol * values[-1]:
+            return f"converged, as the objective now falls by less than --tol {tol:g} an iteration"
+        if self.iterations - self.kept_iteration >= _PATIENCE:
+            return f"the held-out score has stalled for {_PATIENCE} iterations"
+        if self.iterations >= self._settings.max_iter:
+            return f"reached --max-iter {self._settings.max_iter}"
+        return None

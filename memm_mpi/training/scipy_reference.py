@@ -1,0 +1,36 @@
+"""SciPy's L-BFGS-B on rank 0, over the same distributed objective. Slow, and a check on ours."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+
+from memm_mpi.arrays import F64
+from memm_mpi.parallel.team import Team
+from memm_mpi.training.problem import Problem
+
+
+def minimise(problem: Problem, team: Team, finished: Callable[[float, float], bool]) -> None:
+    """Run until `finished(value, gradient norm)`, which every rank calls after each iteration."""
+    if not team.is_root:
+        while (order := team.broadcast(None)) != "stop":
+            problem.evaluate() if order == "evaluate" else finished(*order)
+        return
+
+    def evaluate(x: F64) -> tuple[float, F64]:
+        problem.x[:] = x
+        team.broadcast("evaluate")
+        return problem.evaluate(), problem.gradient.astype(np.float64)
+
+    def report(intermediate_result: Any) -> None:
+        norm = float(np.linalg.norm(problem.gradient))
+        if finished(*team.broadcast((float(intermediate_result.fun), norm))):
+            raise StopIteration
+
+    never = {"maxiter": 2**31 - 1, "maxfun": 2**31 - 1, "ftol": 0, "gtol": 0}
+    start = problem.x.astype(np.float64)
+    problem.x[:] = minimize(
+        evaluate, start, jac=True, method="L-BFGS-B", callback=report, options=never
+    ).x
+    team.broadcast("stop")

@@ -1,0 +1,22 @@
+"""The transitions that a model decodes with."""
+
+import numpy as np
+
+from memm_mpi.arrays import F32x2, I64x2
+from memm_mpi.corpus import legal_transitions
+from memm_mpi.features.schema import Schema
+from memm_mpi.model import Transitions
+
+
+def settle_transitions(schema: Schema, counts: I64x2, learned: F32x2) -> Transitions:
+    """The learned weights if there are any. Else log p(y|y') or nothing, as the templates say."""
+    legal = legal_transitions(schema.tags, counts)
+    if len(learned):
+        return Transitions(learned, counts, legal)
+    scores = np.zeros((len(counts), len(counts) - 1), np.float32)
+    if schema.templates.transitions == "counted":
+        # One more of each legal pair, so that a corpus that lacks a tag still leaves a path.
+        allowed = legal[:, :-1]
+        smoothed = (counts[:, :-1] + 1) * allowed
+        np.log(smoothed / smoothed.sum(axis=1, keepdims=True).clip(1), out=scores, where=allowed)
+    return Transitions(scores, counts, legal)

@@ -1,0 +1,81 @@
+"""The words of the training corpus, counted over all ranks, and those of outside lists.
+
+A lexicon of the training words is never wrong about the training text, and a model would learn
+to trust it blindly. So each fold of the corpus is shown only the words of the other folds.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from memm_mpi.arrays import I64, U8, U32, U64, I64x2, expand_runs, to_text
+from memm_mpi.corpus import E, Segmented, Source, name_of, read_word_list
+from memm_mpi.errors import InputError
+from memm_mpi.features.hashing import EMPTY_KEY, distinct, extend
+from memm_mpi.features.lexicon import WordList
+from memm_mpi.kernels import kernel
+from memm_mpi.parallel.team import Team
+
+FOLDS = 10
+
+
+def count_words(
+    sentences: Segmented, folds: I64, earlier: WordList, team: Team
+) -> tuple[WordList, I64x2]:
+    """All words, and their counts as each fold may see them. An extra, last fold sees everything.
+
+    `earlier` words come from another corpus, so every fold sees them.
+    """
+    tallies = team.gather(_tally(sentences, folds))
+
+    def merge() -> tuple[WordList, I64x2]:
+        words = sorted(set(earlier.words).union(*(found for found, _ in tallies)))
+        numbers = {word: number for number, word in enumerate(words)}
+        own = np.zeros((len(words), FOLDS + 1), np.int64)
+        for found, counts in tallies:
+            own[[numbers[word] for word in found], :FOLDS] += counts
+        totals = own.sum(axis=1)
+        totals[[numbers[word] for word in earlier.words]] += earlier.counts
+        return WordList(words, totals), totals[:, None] - own
+
+    return team.from_root(merge)
+
+
+def _tally(sentences: Segmented, folds: I64) -> tuple[list[str], I64x2]:
+    """Distinct words, and their counts by fold. Only the distinct ones become strings."""
+    stops = np.flatnonzero(sentences.tags >= E) + 1
+    keys = np.empty(len(stops), np.uint64)
+    _word_keys(sentences.codes, sentences.tags, keys)
+    found = distinct(keys)
+    words_so_far = np.searchsorted(stops, np.cumsum(sentences.lengths), "right")
+    word_folds = np.repeat(folds, np.diff(words_so_far, prepend=0))
+    counts = np.bincount(word_folds + found.numbers * FOLDS, None, (len(found.firsts) + 1) * FOLDS)
+
+    starts = np.append(0, stops)[found.firsts]
+    lengths = stops[found.firsts] - starts
+    lines = np.insert(sentences.codes[expand_runs(starts, lengths)], np.cumsum(lengths), ord("\n"))
+    return to_text(lines).split("\n")[:-1], counts.reshape(-1, FOLDS)[1:]
+
+
+@kernel
+def _word_keys(codes: U32, tags: U8, keys: U64) -> None:
+    word, key = 0, EMPTY_KEY
+    for i in range(len(codes)):
+        key = extend(key, codes[i])
+        keys[word] = key
+        ends = tags[i] >= E
+        word, key = word + ends, key * np.uint64(not ends)
+
+
+def read_lexicons(sources: Sequence[Source], earlier: WordList) -> WordList:
+    """Pool word lists. A word with no frequency counts once; frequency 0 leaves it out."""
+    counts = Counter(dict(zip(earlier.words, earlier.counts.tolist(), strict=True)))
+    for source in sources:
+        entries = [entry for entry in read_word_list(source) if entry.frequency != 0]
+        if not entries:
+            raise InputError(f"{name_of(source)}: no words in it")
+        for word, frequency, _ in entries:
+            counts[word] = max(counts.get(word, 0), frequency or 1)
+    words = sorted(counts)
+    return WordList(words, np.array([counts[word] for word in words], np.int64))
