@@ -1,0 +1,3 @@
+from memm_mpi.cli import main
+
+main()

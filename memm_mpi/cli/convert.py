@@ -1,0 +1,31 @@
+import click
+
+from memm_mpi.cli import options
+from memm_mpi.cli.output import open_output
+
+
+@click.command()
+@click.argument("corpus", nargs=-1, required=True)
+@click.option(
+    "--to",
+    type=click.Choice(["columns", "words", "text"]),
+    default="columns",
+    help="A character and its tag a line (the default), spaced words, or raw text.",
+)
+@options.corpus_format
+@options.encoding
+@options.output
+def convert(
+    corpus: tuple[str, ...], to: str, form: str | None, encoding: str, output: str | None
+) -> None:
+    """Rewrite a segmented corpus in another form.
+
+    \b
+    Example:
+      memm-mpi convert treebank.conllu --to words -o corpus.txt
+    """
+    from memm_mpi.corpus import read_segmented, render
+
+    with open_output(output) as stream:
+        for part in read_segmented(corpus, form=form, encoding=encoding):
+            stream.write(render(part, to))

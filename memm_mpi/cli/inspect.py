@@ -1,0 +1,114 @@
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from memm_mpi.cli import options
+from memm_mpi.cli.output import json_line, open_output, printable, say, table, tsv_field
+from memm_mpi.errors import MemmError
+
+if TYPE_CHECKING:
+    from memm_mpi import Model
+
+
+@click.command()
+@click.argument("path", metavar="MODEL")
+@click.option("--top", metavar="N", type=click.IntRange(1), help="The N strongest features by tag.")
+@click.option(
+    "--explain",
+    metavar="TEXT",
+    help="Each character's tag, and why. For a tagger, tokens as in 'the/DT lake/NN'.",
+)
+@click.option("--dump", is_flag=True, help="Every weight that is not zero, as TSV.")
+@click.option("--plot", metavar="FILE.png", help="Draw the run and the transitions.")
+@options.as_json
+def inspect(
+    path: str, top: int | None, explain: str | None, dump: bool, plot: str | None, as_json: bool
+) -> None:
+    """Describe a model, or look at its weights.
+
+    \b
+    Example:
+      memm-mpi inspect model.h5 --explain 今天天气很好
+    """
+    from memm_mpi import Model
+
+    if dump + (top is not None) + (explain is not None) > 1 or (dump and as_json):
+        raise click.UsageError("Give one of --top, --explain and --dump; --dump has no --json.")
+    model = Model.load(path)
+    if plot:
+        _plot(model, plot)
+    with open_output() as stream:
+        if top:
+            stream.writelines(_top(model, top, as_json))
+        elif explain is not None:
+            stream.write(_explanation(model, explain, as_json))
+        elif dump:
+            stream.writelines(_dump(model))
+        elif as_json:
+            stream.write(json_line(model.summary()))
+        elif not plot:
+            stream.write("\n".join(_description(model.summary())))
+
+
+def _description(summary: dict[str, Any]) -> Iterator[str]:
+    corpus = summary["corpus"]
+    names = (
+        "format_version task model_type rows weights known_words listed_words margin temperature"
+    )
+    facts = {name: summary.get(name) for name in names.split()} | summary["settings"]
+    run = "objective iterations stopped ranks threads"
+    facts |= {name: summary.get(name) for name in run.split()}
+    facts |= {name: corpus[name] for name in ("sentences", "tokens")}
+    yield table((name, value) for name, value in facts.items() if value is not None)
+    files = ([file["name"], file["form"], file["sha256"]] for file in corpus["files"])
+    yield table([["corpus", "form", "sha256 of its text"], *files])
+    yield table([summary["templates"][0], *(list(each.values()) for each in summary["templates"])])
+    transitions = (
+        [previous, *("-" if score is None else f"{score:.2f}" for score in scores.values())]
+        for previous, scores in summary["transitions"].items()
+    )
+    yield table([["transitions", *summary["tags"]], *transitions])
+
+
+def _top(model: "Model", count: int, as_json: bool) -> Iterator[str]:
+    from memm_mpi.inspection.features import strongest
+
+    by_tag = strongest(model, count)
+    if as_json:
+        yield json_line({tag: [each._asdict() for each in found] for tag, found in by_tag.items()})
+        return
+    for tag, found in by_tag.items():
+        yield printable(tag) + "\n"
+        yield table(((f"{each.weight:+.3f}", each.template, each.value) for each in found), "  ")
+
+
+def _explanation(model: "Model", text: str, as_json: bool) -> str:
+    from memm_mpi.inspection.explanation import explain
+
+    def row(position: dict[str, Any]) -> list[str]:
+        reasons = (f"{f['template']}={f['value']} {f['weight']:+.2f}" for f in position["features"])
+        token, tag, rival = (position[key] for key in ("token", "tag", "rival"))
+        return [token, tag, f"{position['probability']:.3f}", f"over {rival}:", ",  ".join(reasons)]
+
+    positions = list(explain(model, text))
+    return json_line(positions) if as_json else table(map(row, positions))
+
+
+def _dump(model: "Model") -> Iterator[str]:
+    from memm_mpi.inspection.features import all_weights
+
+    field = lru_cache(1024)(tsv_field)
+    yield "template\tvalue\ttag\tweight\n"
+    for template, value, tag, weight in all_weights(model):
+        yield f"{template}\t{field(value)}\t{field(tag)}\t{weight:.9g}\n"
+
+
+def _plot(model: "Model", path: str) -> None:
+    try:
+        from memm_mpi.inspection.plot import plot_model
+    except ImportError:
+        raise MemmError("--plot needs matplotlib: install the `plot` extra") from None
+    plot_model(model, path)
+    say(f"Wrote {path}.")

@@ -1,0 +1,71 @@
+"""Everything the commands print goes through here."""
+
+import json
+import os
+import re
+import signal
+import sys
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+from memm_mpi.atomic import replacing
+from memm_mpi.errors import MemmError
+from memm_mpi.parallel.launch import launched_rank
+
+# What a terminal would act on, or a reader of lines might split at.
+_UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def say(message: str) -> None:
+    """One line on stderr, from rank 0 only."""
+    if not launched_rank():
+        print(printable(message), file=sys.stderr, flush=True)
+
+
+def json_line(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "\n"
+
+
+def tsv_field(text: str) -> str:
+    return printable(text.replace("\\", "\\\\")).replace('"', "\\x22")
+
+
+def table(rows: Iterable[Sequence[object]], indent: str = "") -> str:
+    """Columns that line up on a terminal, where a Chinese character is two cells wide."""
+
+    def width(text: str) -> int:
+        return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text)
+
+    cells = [[printable(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(width, column)) for column in zip(*cells, strict=True)]
+    padded = (
+        (cell + " " * (wanted - width(cell)) for cell, wanted in zip(row, widths, strict=True))
+        for row in cells
+    )
+    return "".join(f"{indent}{'  '.join(row)}".rstrip() + "\n" for row in padded)
+
+
+@contextmanager
+def open_output(path: str | None = None) -> Iterator[TextIO]:
+    """Standard output, or a file that appears only once it is whole."""
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Leave quietly when the reader does.
+    try:
+        with ExitStack() as stack:
+            if path is None or path == "-":
+                yield sys.stdout
+                sys.stdout.flush()
+                return
+            is_device = Path(path).exists() and not Path(path).is_file()
+            target = Path(path) if is_device else stack.enter_context(replacing(path))
+            yield stack.enter_context(target.open("w", -1, "utf-8", "backslashreplace", "\n"))
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Or Python would fail again as it exits.
+        raise MemmError(f"cannot write {path or 'the output'}: {error.strerror}") from None

@@ -1,0 +1,62 @@
+"""What `train` says while it runs, and when it ends."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, Any
+
+from memm_mpi.cli.output import say
+from memm_mpi.parallel.launch import launched_size
+
+if TYPE_CHECKING:
+    from memm_mpi.training.monitor import Progress
+
+
+@contextmanager
+def showing_progress() -> Iterator[Callable[["Progress"], None]]:
+    """A live bar on a terminal. Plain lines in a log, and under a launcher, which hides which."""
+    if not sys.stderr.isatty() or launched_size() != 1:
+        yield lambda progress: say(f"iteration {progress.iteration:3}  {_describe(progress)}")
+        return
+    from tqdm import tqdm
+
+    with ExitStack() as stack:
+        bars: list[Any] = []
+
+        def show(progress: "Progress") -> None:
+            if not bars:  # Only now, to come after the notes on the corpus.
+                bars.append(
+                    stack.enter_context(tqdm(bar_format="iteration {n} [{elapsed}]  {desc}"))
+                )
+            bars[0].set_description_str(_describe(progress), refresh=False)
+            bars[0].update(progress.iteration - bars[0].n)
+
+        yield show
+
+
+def _describe(progress: "Progress") -> str:
+    dev = "" if progress.dev_score is None else f"  dev {progress.dev_score:.4f}"
+    return (
+        f"objective {progress.objective:,.2f}  gradient norm {progress.gradient_norm:.4g}{dev}"
+        f"  {1 / max(progress.seconds, 1e-6):.1f} it/s"
+    )
+
+
+def closing_summary(training: dict[str, Any]) -> Iterator[str]:
+    yield f"Stopped after {training['iterations']} iterations: {training['stopped']}."
+    if scores := training["history"]["dev_score"]:
+        kept = training["kept_iteration"]
+        yield f"Kept the weights of iteration {kept}, with held-out score {scores[kept - 1]:.4f}."
+    seconds, ranks = training["seconds"], training["ranks"]
+    phases = ", ".join(f"{phase} {sum(each) / ranks:.2f} s" for phase, each in seconds.items())
+    yield f"Time{', averaged over ranks' if ranks > 1 else ''}: {phases}."
+
+    settings, at_root = training["settings"], {phase: each[0] for phase, each in seconds.items()}
+    iterating = sum(at_root.values()) - at_root["features"]
+    serial = at_root["optimiser"] + at_root["communication"]
+    could_shard = ranks > 1 and (settings["partition"], settings["optimizer"]) == ("root", "lbfgs")
+    if could_shard and iterating > 1 and serial > iterating / 5:
+        yield (
+            f"Rank 0's step and the exchange took {serial / iterating:.0%} of each iteration."
+            " --partition sharded would share them out."
+        )

@@ -1,0 +1,106 @@
+import signal
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Event
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from memm_mpi.cli import options
+from memm_mpi.cli.output import say
+from memm_mpi.cli.progress import closing_summary, showing_progress
+from memm_mpi.errors import InputError
+from memm_mpi.settings import OPTIONS, Settings
+
+if TYPE_CHECKING:
+    from memm_mpi.training.job import Job
+
+_SAMPLES = {"segment": "sample.txt", "tag": "sample_chunks.txt"}
+
+
+@click.command()
+@click.argument("corpus", nargs=-1)
+@click.option("-o", "--output", metavar="MODEL.h5", help="The model file. By default model.h5.")
+@options.settings(OPTIONS)
+def train(corpus: tuple[str, ...], output: str | None, **flags: Any) -> None:
+    """Train a model on corpus files (- is standard input) or a feature store.
+
+    With no corpus, train on the bundled sample and write sample-model.h5.
+
+    \b
+    Example:
+      mpirun -n 2 memm-mpi train corpus.txt -o model.h5
+    """
+    from memm_mpi.atomic import check_writable
+
+    settings = Settings(**flags)
+    path = output or ("model.h5" if corpus else "sample-model.h5")
+    with _job(settings, corpus, path) as job:
+        if not corpus:
+            say("No corpus was given, so training on the bundled sample.")
+            corpus = (
+                str(Path(__file__).parents[1] / "data" / _SAMPLES[settings.task or "segment"]),
+            )
+        job.team.from_root(lambda: check_writable(path))
+        with showing_progress() as job.progress:
+            model = job.train(corpus)
+        job.team.from_root(lambda: model and model.save(path))
+    if model:
+        for line in (*closing_summary(model.training), f"Wrote {path}."):
+            say(line)
+
+
+@click.command()
+@click.argument("corpus", nargs=-1, required=True)
+@click.option("-o", "--output", metavar="FEATURES.h5", required=True, help="The feature store.")
+@options.settings([*(name for name, each in OPTIONS.items() if each.shapes_features), "threads"])
+def featurize(corpus: tuple[str, ...], output: str, **flags: Any) -> None:
+    """Extract features once, to train on many times.
+
+    \b
+    Example:
+      mpirun -n 2 memm-mpi featurize corpus.txt -o features.h5
+      mpirun -n 3 memm-mpi train features.h5 --l2 0.5
+    """
+    with _job(Settings(**flags), corpus, output) as job:
+        sentences = job.featurize(corpus, output).origin["sentences"]
+    say(f"Wrote the features of {sentences:,} sentences to {output}.")
+
+
+@contextmanager
+def _job(settings: Settings, corpus: Sequence[str], output: str) -> Iterator["Job"]:
+    interruption = _watch_signals(settings)  # First, because unhandled they would kill the job.
+    from memm_mpi.parallel.launch import launched_team
+    from memm_mpi.training.job import Job
+
+    team = launched_team()
+    with team.guard():
+        team.from_root(lambda: _refuse_overwriting(settings, corpus, output))
+        yield Job(settings, team, interruption=interruption)
+
+
+def _watch_signals(settings: Settings) -> Event:
+    interruption = Event()
+
+    def save_and_stop(number: int, _: object) -> None:
+        interruption.set()
+        if number == signal.SIGINT:  # A second Ctrl-C does not wait.
+            signal.signal(number, signal.default_int_handler)
+
+    if settings.checkpoint:
+        for number in (signal.SIGUSR1, signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, save_and_stop)
+    else:
+        signal.signal(signal.SIGUSR1, lambda *_: say("SIGUSR1 needs --checkpoint; carrying on."))
+    return interruption
+
+
+def _refuse_overwriting(settings: Settings, corpus: Sequence[str], output: str) -> None:
+    inputs = [*corpus, *settings.lexicon, settings.dev, settings.templates]
+    for written, others in (
+        (output, inputs),
+        (settings.checkpoint, [*inputs, output, settings.init]),
+    ):
+        if written and Path(written).resolve() in {Path(each).resolve() for each in others if each}:
+            raise InputError(f"writing {written} would overwrite another file of this command")

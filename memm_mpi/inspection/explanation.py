@@ -1,0 +1,73 @@
+"""Why each character or token got its tag."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from memm_mpi.arrays import F32, U16, F64x2, U32x2, to_codes
+from memm_mpi.decoding.segmenter import Segmenter
+from memm_mpi.decoding.tagger import Tagger
+from memm_mpi.decoding.weights import IndexedWeights, index_weights, row_cells_of
+from memm_mpi.features.text_columns import derive_columns
+from memm_mpi.model import Model
+from memm_mpi.threads import Threads
+
+_REASONS = 3
+
+
+def explain(model: Model, text: str) -> Iterator[dict[str, Any]]:
+    """Each position's tag, its probability, and the features that most favour it over its rival.
+
+    For a tagger, `text` is tokens apart by spaces, with any further columns after slashes.
+    """
+    schema, weights = model.schema, index_weights(model)[0]
+    tokens, columns, path, marginals = (_cut if schema.task == "segment" else _tag)(model, text)
+    row_cells, plan = row_cells_of(weights, columns), schema.plan
+    templates = [(table, each) for table in schema.templates.tables for each in table.templates]
+    for position, (token, tag) in enumerate(zip(tokens, path.tolist(), strict=True)):
+        rival = next(
+            (int(other) for other in np.argsort(-marginals[position]) if other != tag), tag
+        )
+        reasons: list[dict[str, Any]] = []
+        for (table, template), (number, shift, cell) in zip(templates, plan.lookups, strict=True):
+            at = plan.reach + position + shift
+            if row_cells[number, at]:
+                by_tag = _cell_weights(weights, row_cells[number, at] + cell, len(schema.tags))
+                atoms = plan.atoms[plan.atom_bounds[number] : plan.atom_bounds[number + 1]]
+                value = schema.value_text(table, columns[atoms[:, 0], at + atoms[:, 1]].tolist())
+                lead = float(by_tag[tag] - by_tag[rival])
+                reasons.append({"template": template.name, "value": value, "weight": lead})
+        yield {
+            "token": token,
+            "tag": schema.tags[tag],
+            "probability": float(marginals[position, tag]),
+            "rival": schema.tags[rival],
+            "features": sorted(reasons, key=lambda reason: -reason["weight"])[:_REASONS],
+        }
+
+
+def _cut(model: Model, text: str) -> tuple[list[str], U32x2, U16, F64x2]:
+    words, schema = Segmenter(model)._lattice(text), model.schema
+    codes, folds = to_codes(text)[words.origins], np.zeros(1, np.int64)
+    with Threads(1) as threads:
+        lengths, reach = np.array([len(codes)]), schema.plan.reach
+        columns = derive_columns(schema.knowledge(), codes, lengths, folds, reach, threads)
+    return [*map(chr, codes)], columns, words.lattice.best_paths()[0], words.lattice.marginals()
+
+
+def _tag(model: Model, text: str) -> tuple[list[str], U32x2, U16, F64x2]:
+    tokens, width = text.split(), model.schema.width
+    rows = [token.rsplit("/", width - 1) for token in tokens]
+    lattice = Tagger(model)._lattice(rows)
+    by_column = [[row[column] for row in rows] for column in range(width)]
+    columns = model.schema.token_columns(by_column, np.array([len(rows)]))
+    return tokens, columns, lattice.best_paths()[0], lattice.marginals()
+
+
+def _cell_weights(weights: IndexedWeights, cell: int, tags: int) -> F32:
+    if not weights.is_sparse:
+        return weights.vector[cell * tags : (cell + 1) * tags]
+    span, by_tag = slice(*weights.sparse.bounds[cell : cell + 2]), np.zeros(tags, np.float32)
+    by_tag[weights.sparse.tags[span]] = weights.vector[span]
+    return by_tag

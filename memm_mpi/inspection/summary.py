@@ -1,0 +1,43 @@
+"""A model's description, as data."""
+
+from typing import Any
+
+from memm_mpi.model import Model
+from memm_mpi.storage.hdf5 import FORMAT_VERSION
+
+
+def summarise(model: Model) -> dict[str, Any]:
+    schema, (scores, _, legal) = model.schema, model.transitions
+    templates = [
+        {
+            "template": template.name,
+            "penalty": template.penalty,
+            "table": number,
+            "rows": len(values),
+        }
+        for number, (table, (values, _, _)) in enumerate(
+            zip(schema.templates.tables, model.tables, strict=True)
+        )
+        for template in table.templates
+    ]
+    transitions = {
+        previous: {
+            tag: round(float(scores[row, column]), 5) if legal[row, column] else None
+            for column, tag in enumerate(schema.tags)
+        }
+        for row, previous in enumerate([*schema.tags, "<start>"])
+    }
+    return {
+        "format_version": FORMAT_VERSION,
+        "task": schema.task,
+        "model_type": model.model_type,
+        "tags": list(schema.tags),
+        "templates": templates,
+        "rows": sum(len(table.values) for table in model.tables),
+        "weights": sum(len(table.weights) for table in model.tables),
+        "known_words": len(schema.known.words),
+        "listed_words": len(schema.listed.words),
+        "margin": schema.templates.margin,
+        "temperature": schema.templates.temperature,
+        "transitions": transitions,
+    } | model.training

@@ -1,0 +1,36 @@
+import os
+from pathlib import Path
+
+import pytest
+
+import memm_mpi
+from tests.support import SAMPLE
+
+
+@pytest.fixture(scope="session")
+def corpora():
+    folder = os.environ.get("MEMM_MPI_CORPORA")
+    if not folder:
+        pytest.skip("MEMM_MPI_CORPORA does not name the real corpora; see data/README.md")
+    return Path(folder).resolve()
+
+
+def _trained(factory, corpus, **options):
+    path = factory.mktemp("models") / "model.h5"
+    memm_mpi.train(corpus, **options).save(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def sample_model(tmp_path_factory):
+    return _trained(tmp_path_factory, SAMPLE)
+
+
+@pytest.fixture(scope="session")
+def pku_model(tmp_path_factory, corpora):
+    return _trained(tmp_path_factory, corpora / "pd98_train.utf8")
+
+
+@pytest.fixture(scope="session")
+def pku_classic_model(tmp_path_factory, corpora):
+    return _trained(tmp_path_factory, corpora / "pd98_train.utf8", templates="classic")
