@@ -1,0 +1,174 @@
+"""How well we segment, beside baselines and peers."""
+
+import logging
+from collections.abc import Iterator
+from itertools import accumulate, pairwise
+from pathlib import Path
+
+import jieba
+import numpy as np
+
+from benchmarks.corpora import (
+    CITYU,
+    GSD_DEV,
+    GSD_TEST,
+    PD98,
+    PKU_GOLD,
+    PKU_WORDS,
+    Cut,
+    lines_of,
+    score,
+    sentences,
+    split,
+    write_lines,
+)
+from benchmarks.ours import PRESETS, model, train
+from benchmarks.peers import baselines, trainers
+from benchmarks.processes import mpirun
+from benchmarks.report import Options, Rows, main, size
+from memm_mpi import Segmenter
+from memm_mpi.decoding.rules import RULES
+
+_BANDS = {0.7: 0.05, 0.9: 0.025, 0.99: 0.005}  # Each probability, and how near counts as it.
+
+
+def pku(_: Options) -> Rows:
+    """The SIGHAN 2005 PKU test set, and GSDSimp's as text of another domain and standard. pd98 is
+    a slightly larger edition of the bakeoff's training text, so these scores are close to, not
+    strictly comparable with, its closed track's."""
+    for name, source, cut in _segmenters():
+        scores = score(cut)
+        yield {
+            "Segmenter": name,
+            "Trained on": source,
+            "Precision": scores["precision"],
+            "Recall": scores["recall"],
+            "F1": scores["f1"],
+            "OOV recall": scores["oov_recall"],
+            "GSDSimp F1": score(cut, GSD_TEST)["f1"],
+        }
+
+
+def _segmenters() -> Iterator[tuple[str, str, Cut]]:
+    words, classic = set(lines_of(PKU_WORDS)), trainers.atoms_of(trainers.CLASSIC)
+    yield "Maximum matching", "the bakeoff's word list", baselines.maximum_matching(words)
+    yield "Character HMM", "pd98", baselines.hidden_markov_model(PD98)
+    yield "One softmax per template", "pd98", baselines.softmax_per_template(PD98, classic)
+    for preset in PRESETS:
+        yield f"`{preset}`", "pd98", model(preset).segmenter().cut
+    with_lexicon = train(PD98, lexicon=Path(jieba.__file__).with_name("dict.txt"))
+    yield "`default --lexicon`", "pd98 and jieba's dictionary", with_lexicon.segmenter().cut
+    peer = trainers.passive_aggressive()
+    yield trainers.PASSIVE_AGGRESSIVE, "pd98", trainers.crfsuite_cutter(peer)
+    jieba.setLogLevel(logging.WARNING)
+    yield "jieba", "its own data, to another standard", jieba.cut
+
+
+def _small_corpora() -> dict[str, tuple[Path, Path]]:
+    return {
+        "CityU, the first 80% against the rest": split(CITYU, 0.8),
+        "GSDSimp, dev against test": (GSD_DEV, GSD_TEST),
+    }
+
+
+def small(_: Options) -> Rows:
+    """F1 after training on little text."""
+    for name, (corpus, gold) in _small_corpora().items():
+        scores = {f"`{preset}`": model(preset, corpus).f1(gold) for preset in PRESETS}
+        yield {"Corpus": name, "Training words": sum(map(len, sentences(corpus)))} | scores
+
+
+def l1(options: Options) -> Rows:
+    """What `--l1` saves and costs, with `default` on pd98."""
+    dense = model("default")
+    for strength in [0, *map(float, options.l1.split(","))]:
+        result = train(PD98, l1=strength) if strength else dense
+        file_size = result.path.stat().st_size
+        yield {
+            "`--l1`": f"{strength:g}",
+            "File": size(file_size),
+            "Share": f"{file_size / dense.path.stat().st_size:.1%}",
+            "Iterations": result.record["iterations"],
+            "PKU F1": result.f1(),
+        }
+
+
+def fine_tuning(_: Options) -> Rows:
+    """`default`, carried from newspaper text to GSDSimp's domain and standard."""
+    both = (write_lines("dev.txt", map("  ".join, sentences(GSD_DEV))), PD98)
+    results = {
+        "pd98": model("default"),
+        "GSDSimp dev": model("default", GSD_DEV),
+        "Both at once": train(*both),
+        "pd98, then GSDSimp dev with `--init`": train(GSD_DEV, init=model("default").path),
+    }
+    for name, result in results.items():
+        yield {"Trained on": name, "GSDSimp test F1": result.f1(GSD_TEST), "PKU F1": result.f1()}
+
+
+def ranks(_: Options) -> Rows:
+    """The same training in each layout, and how far from the optimum the default stop is."""
+    layouts = {"1 rank, 1 thread": {"threads": 1}, "1 rank, 2 threads": {"threads": 2}}
+    layouts |= {f"{n} ranks, root": {"launcher": mpirun(n), "threads": 1} for n in (2, 3, 4)}
+    layouts["3 ranks, sharded"] = layouts["3 ranks, root"] | {"partition": "sharded"}
+    for preset in PRESETS:
+        for name, flags in layouts.items():
+            result = train(PD98, templates=preset, **flags)
+            yield {
+                "Preset": f"`{preset}`",
+                "Layout": name,
+                "Weights": result.record["weights"],
+                "Iterations": result.record["iterations"],
+                "Objective": round(result.record["objective"]),
+                "PKU F1": result.f1(),
+            }
+    tight = train(PD98, templates="classic", tol=1e-7)
+    optimum = tight.record["objective"]
+    for name, result in {"The default": model("classic"), "`--tol 1e-7`": tight}.items():
+        yield {
+            "`classic`'s stop": name,
+            "Iterations": result.record["iterations"],
+            "Objective": round(result.record["objective"]),
+            "Above the optimum": f"{result.record['objective'] / optimum - 1:.2%}",
+            "PKU F1": result.f1(),
+        }
+
+
+def rules(_: Options) -> Rows:
+    """F1 with the rules that keep numbers, ASCII runs and links whole, and without."""
+    choices = {"All": RULES, "None": ()} | {f"Only `{rule}`": [rule] for rule in RULES}
+    for name, (corpus, gold) in {"PKU": (PD98, PKU_GOLD), "CityU": split(CITYU, 0.8)}.items():
+        for preset in PRESETS:
+            scores = {key: model(preset, corpus).f1(gold, rules=on) for key, on in choices.items()}
+            yield {"Test": name, "Preset": f"`{preset}`"} | scores
+
+
+def calibration(_: Options) -> Rows:
+    """The share of words that are right, among those given about each probability. In brackets,
+    how many such words there are."""
+    tests = {"pd98, the last tenth held out": split(PD98, 0.9), "PKU test": (PD98, PKU_GOLD)}
+    for name, (corpus, gold) in (tests | _small_corpora()).items():
+        for preset in PRESETS:
+            given, right = np.array(list(_verdicts(model(preset, corpus).segmenter(), gold))).T
+            row = {"Text": name, "Preset": f"`{preset}`"}
+            for centre, reach in _BANDS.items():
+                near = right[abs(given - centre) <= reach]
+                row[f"{centre} ± {reach}"] = (
+                    f"{near.mean():.3f} ({len(near):,})" if len(near) else None
+                )
+            yield row
+
+
+def _verdicts(segmenter: Segmenter, gold: Path) -> Iterator[tuple[float, bool]]:
+    """Each predicted word's probability, and whether it is right."""
+    for words in sentences(gold):
+        text, spans = "".join(words), set(pairwise(accumulate(map(len, words), initial=0)))
+        tokens = zip(segmenter.tokenize(text), segmenter.probabilities(text), strict=True)
+        yield from ((given, (start, end) in spans) for (_, start, end), given in tokens)
+
+
+if __name__ == "__main__":
+    main(
+        [pku, small, l1, fine_tuning, ranks, rules, calibration],
+        l1={"default": "0.03,0.1,0.3", "metavar": "X,Y", "help": "the penalties for l1 to try"},
+    )

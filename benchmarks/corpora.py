@@ -1,0 +1,57 @@
+"""The real corpora, and scoring against them."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from benchmarks.processes import scratch
+from memm_mpi.corpus import join_words, read_segmented
+from memm_mpi.evaluation import WordScorer
+
+Cut = Callable[[str], Iterable[str]]
+
+if not os.environ.get("MEMM_MPI_CORPORA"):
+    sys.exit("Set MEMM_MPI_CORPORA to the folder of corpora that data/README.md describes.")
+FOLDER = Path(os.environ["MEMM_MPI_CORPORA"]).resolve()
+PD98, PD98_POS = FOLDER / "pd98_train.utf8", FOLDER / "pd98_train_pos.utf8"
+PKU_GOLD, PKU_TEXT = FOLDER / "pku_test_gold.utf8", FOLDER / "pku_test.utf8"
+PKU_WORDS, CITYU = FOLDER / "pku_training_words.utf8", FOLDER / "cityu_test_gold.utf8"
+GSD_DEV, GSD_TEST = FOLDER / "gsdsimp_dev.conllu", FOLDER / "gsdsimp_test.conllu"
+CONLL_TRAIN, CONLL_TEST = FOLDER / "conll2000_train.txt", FOLDER / "conll2000_test.txt"
+CONLL_TEMPLATES = FOLDER / "conll2000.template"
+
+
+def lines_of(path: Path) -> list[str]:
+    return [line for line in path.read_text("utf-8-sig").splitlines() if line.strip()]
+
+
+def write_lines(name: str, lines: Iterable[str]) -> Path:
+    path = scratch(name)
+    with path.open("w", encoding="utf-8") as stream:
+        stream.writelines(f"{line}\n" for line in lines)
+    return path
+
+
+@cache
+def split(path: Path, share: float) -> tuple[Path, Path]:
+    """Files of the first `share` of a corpus's lines, and of the rest."""
+    lines = lines_of(path)
+    cut = int(share * len(lines))
+    return write_lines(path.name, lines[:cut]), write_lines(path.name, lines[cut:])
+
+
+@cache
+def sentences(path: Path) -> list[list[str]]:
+    return [words for part in read_segmented([path]) for words in part.sentences()]
+
+
+def score(cut: Cut, gold: Path = PKU_GOLD) -> dict[str, Any]:
+    """What `memm-mpi evaluate` gives, for any segmenter. OOV is against PKU's word list."""
+    scorer = WordScorer(set(lines_of(PKU_WORDS)))
+    for words in sentences(gold):
+        tokens = ("".join(token.split()) for token in cut(join_words(words)))
+        scorer.add(words, [token for token in tokens if token])
+    return scorer.scores()

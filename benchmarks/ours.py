@@ -1,0 +1,64 @@
+"""Training with `memm-mpi train`, as a whole process."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from benchmarks.corpora import PD98, PKU_GOLD, score
+from benchmarks.processes import ROOT, Run, mpirun, run, scratch
+from memm_mpi import Model, Segmenter
+from memm_mpi.training.clock import PHASES
+from memm_mpi.training.lbfgs_passes import PAIRS
+
+PRESETS = ("classic", "default")
+SAMPLE = ROOT / "data" / "sample.txt"
+
+
+@dataclass(frozen=True)
+class Trained:
+    run: Run
+    path: Path
+
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        return Model.load(self.path).summary()
+
+    @property
+    def iteration(self) -> float:
+        """The median seconds of an iteration, once the optimiser's history is full."""
+        seconds = self.record["history"]["seconds"]
+        return median(seconds[PAIRS:] or seconds)
+
+    def phase(self, name: str) -> float:
+        """That time, shared out as rank 0's whole time in the iterations was."""
+        spent = {each: self.record["seconds"][each][0] for each in PHASES if each != "features"}
+        return self.iteration * spent[name] / sum(spent.values())
+
+    def segmenter(self, **options: Any) -> Segmenter:
+        return Segmenter.load(self.path, **options)
+
+    def f1(self, gold: Path = PKU_GOLD, **options: Any) -> float:
+        return score(self.segmenter(**options).cut, gold)["f1"]
+
+
+def train(*corpora: Path, launcher: Sequence[str] = (), **flags: object) -> Trained:
+    """`flags` are those of the command, such as `max_iter=12`."""
+    path = scratch("model.h5")
+    words = [f"--{name.replace('_', '-')}={value}" for name, value in flags.items()]
+    return Trained(run("memm-mpi", "train", *corpora, *words, "-o", path, launcher=launcher), path)
+
+
+@cache
+def model(preset: str, corpus: Path = PD98) -> Trained:
+    """A model that sections share, trained on threads."""
+    return train(corpus, templates=preset)
+
+
+def warm_up() -> None:
+    """Fill the kernel cache. With no tolerance, the line search's kernel is reached too."""
+    for preset in PRESETS:
+        train(SAMPLE, templates=preset, launcher=mpirun(2), partition="sharded", tol=0)
+        run("memm-mpi", "segment", "-m", train(SAMPLE, templates=preset).path, SAMPLE)

@@ -1,0 +1,1 @@
+"""What we are compared with: other trainers on our features, and three small baselines."""
