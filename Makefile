@@ -2,27 +2,39 @@
 MPI ?= mpich
 PYTHON ?= python3
 VENV := .venv-$(MPI)
-export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
+BIN := $(VENV)/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test lint
+.PHONY: demo test test-mpi test-cluster test-install lint bench
+.NOTPARALLEL:
 
 demo: $(VENV)/.has-$(MPI)
-	$(VENV)/bin/mpirun -n 2 memm-mpi train -o sample-model.h5
-	head -n 3 data/sample_heldout.txt | tr -d ' ' | $(VENV)/bin/memm-mpi segment -m sample-model.h5
-	$(VENV)/bin/memm-mpi evaluate -m sample-model.h5 data/sample_heldout.txt
+	$(BIN)/mpirun -n 2 memm-mpi train -o sample-model.h5
+	head -n 3 data/sample_heldout.txt | tr -d ' ' | $(BIN)/memm-mpi segment -m sample-model.h5
+	$(BIN)/memm-mpi evaluate -m sample-model.h5 data/sample_heldout.txt
 
 test: $(VENV)/.has-$(MPI) $(VENV)/.has-test
-	$(VENV)/bin/pytest $(PYTEST_FLAGS)
+	$(BIN)/pytest $(PYTEST_FLAGS)
+
+# The tests with one marker. `test` includes only the first. test-cluster needs root and Slurm.
+test-mpi test-cluster test-install: test-%: $(VENV)/.has-$(MPI) $(VENV)/.has-test
+	$(BIN)/pytest -m $* $(PYTEST_FLAGS)
 
 lint: $(VENV)/.has-lint $(VENV)/.has-plot
-	$(VENV)/bin/ruff check .
-	$(VENV)/bin/ruff format --check .
-	$(VENV)/bin/mypy
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(VENV)/.has-$(MPI) $(VENV)/.has-bench
+	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.accuracy
+	$(BIN)/python -m benchmarks.tagging
+	$(BIN)/python -m benchmarks.scaling
 
 # The package with one of its extras.
-$(VENV)/.has-%: pyproject.toml | $(VENV)
-	$(VENV)/bin/pip install --quiet --editable '.[$*]'
+$(VENV)/.has-%: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[$*]'
 	touch $@
 
-$(VENV):
-	$(PYTHON) -m venv $@
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)

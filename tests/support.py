@@ -3,7 +3,11 @@
 import os
 import subprocess
 import sys
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from threading import Timer
+
+import psutil
 
 ROOT = Path(__file__).parents[1]
 SAMPLE = ROOT / "data" / "sample.txt"
@@ -35,20 +39,43 @@ def launched(ranks, *command):
     return [str(part) for part in (*([BIN / "mpirun", "-n", ranks] if ranks else []), *command)]
 
 
-def run(*command, ranks=None, status=0, input="", cwd=None, env=None):
-    """Run to the end and check the exit status, unless `status` is None."""
-    result = subprocess.run(
+@contextmanager
+def started(*command, ranks=None, env=None, **options):
+    """A running process. It is killed, with its descendants, at the block's end or the time-out."""
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(
         launched(ranks, *command),
-        input=input,
-        cwd=cwd,
         env=environment(**(env or {})),
-        capture_output=True,
         encoding="utf-8",
         errors="replace",
-        timeout=TIME_OUT,
-    )
-    assert status in (None, result.returncode), result.stderr
-    return result
+        **pipes | options,
+    ) as process:
+        watchdog = Timer(TIME_OUT, _kill_family, [process])
+        watchdog.start()
+        try:
+            yield process
+        finally:
+            timed_out = watchdog.finished.is_set()
+            watchdog.cancel()
+            _kill_family(process)
+            assert not timed_out, f"{process.args} ran for over {TIME_OUT} s"
+
+
+def _kill_family(process):
+    # One by one: ranks have process groups of their own, and Open MPI's outlive their launcher.
+    if process.poll() is None:
+        for child in psutil.Process(process.pid).children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                child.kill()
+        process.kill()
+
+
+def run(*command, status=0, input="", **options):
+    """Run to the end and check the exit status, unless `status` is None."""
+    with started(*command, **options) as process:
+        stdout, stderr = process.communicate(input)
+    assert status in (None, process.returncode), f"status {process.returncode}: {stderr}"
+    return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 
 
 def cli(*arguments, **options):
@@ -57,7 +84,10 @@ def cli(*arguments, **options):
 
 def refusal(*arguments, **options):
     """The one error line of a command that must fail."""
-    result = cli(*arguments, status=None, **options)
+    return only_error(cli(*arguments, status=None, **options))
+
+
+def only_error(result):
     errors = [line for line in result.stderr.splitlines() if line.startswith("memm-mpi: error")]
     assert result.returncode != 0
     assert len(errors) == 1 and "Traceback" not in result.stderr, result.stderr

@@ -1,3 +1,4 @@
+import os
 import signal
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -75,6 +76,7 @@ def _job(settings: Settings, corpus: Sequence[str], output: str) -> Iterator["Jo
     from memm_mpi.training.job import Job
 
     team = launched_team()
+    _warn_if_bound(settings.threads)
     with team.guard():
         team.from_root(lambda: _refuse_overwriting(settings, corpus, output))
         yield Job(settings, team, interruption=interruption)
@@ -94,6 +96,18 @@ def _watch_signals(settings: Settings) -> Event:
     else:
         signal.signal(signal.SIGUSR1, lambda *_: say("SIGUSR1 needs --checkpoint; carrying on."))
     return interruption
+
+
+def _warn_if_bound(threads: int | None) -> None:
+    """Open MPI binds each rank to one core unless told otherwise, and threads then gain nothing."""
+    from memm_mpi.threads import usable_cores
+
+    cores = len(usable_cores())
+    if threads and cores < min(threads, os.cpu_count() or 1):
+        say(
+            f"memm-mpi: warning: --threads is {threads}, but this process may use only {cores} of"
+            " the host's cores. Give mpirun --bind-to none, or srun --cpus-per-task."
+        )
 
 
 def _refuse_overwriting(settings: Settings, corpus: Sequence[str], output: str) -> None:

@@ -35,7 +35,8 @@ class MpiTeam(Team):
 
     @staticmethod
     def library() -> str:
-        return " ".join(MPI.Get_library_version().strip("\0").splitlines()[0].split(",")[0].split())
+        name, version = MPI.get_vendor()
+        return f"{name} {'.'.join(map(str, version))}"
 
     def broadcast(self, value: T) -> T:
         self.wait()

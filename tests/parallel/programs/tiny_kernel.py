@@ -1,0 +1,25 @@
+"""Call one small kernel on every rank at once, and print whether any had to compile it."""
+
+import sys
+
+import numpy as np
+
+from memm_mpi.arrays import F32
+from memm_mpi.kernels import kernel
+from memm_mpi.parallel.launch import launched_team
+
+
+@kernel
+def add_up(numbers: F32) -> float:
+    total = 0.0
+    for i in range(len(numbers)):
+        total += numbers[i]
+    return total
+
+
+team = launched_team()
+team.wait()
+assert add_up(np.arange(5, dtype=np.float32)) == 10
+compiled = team.gather("numba" in sys.modules)
+if team.is_root:
+    print("compiled" if any(compiled) else "cached")

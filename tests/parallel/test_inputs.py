@@ -1,0 +1,76 @@
+"""Corpora and feature stores, read by several ranks."""
+
+import re
+
+import pytest
+
+import memm_mpi
+from memm_mpi import Model
+from tests.parallel.support import assert_close, train_each
+from tests.support import CHUNKS, INPUTS, SAMPLE, cli, refusal
+
+pytestmark = pytest.mark.mpi
+
+
+def test_every_form_gives_the_same_model(tmp_path):
+    jobs = {
+        path.name: {"corpus": path, "encoding": path.suffix[1:] if path.stem == "words" else None}
+        for path in (INPUTS / "same").iterdir()
+    }
+    models = train_each(3, tmp_path, {name: job | {"tol": 1e-6} for name, job in jobs.items()})
+    expected = memm_mpi.train(INPUTS / "expected.columns", tol=1e-6)
+    for model in models.values():
+        assert_close(model, expected)
+
+
+@pytest.mark.parametrize("corpus", sorted((INPUTS / "refused").iterdir()), ids=lambda p: p.stem)
+def test_a_bad_corpus_gets_the_message_it_gets_alone(corpus, tmp_path):
+    with pytest.raises(memm_mpi.MemmError) as alone:
+        memm_mpi.train(corpus)
+    message = refusal("train", corpus, ranks=3, cwd=tmp_path)
+    assert message == f"memm-mpi: error: {alone.value}"
+    assert corpus.name in message
+    assert all(f"line {line}:" in message for line in re.findall(r"line_(\d+)", corpus.name))
+    assert not list(tmp_path.iterdir())
+
+
+def test_standard_input(tmp_path):
+    text = SAMPLE.read_text("utf-8")
+    cli("train", "-", "--tol", 1e-6, input=text, ranks=3, cwd=tmp_path)
+    assert_close(Model.load(tmp_path / "model.h5"), memm_mpi.train(SAMPLE, tol=1e-6))
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    path = tmp_path_factory.mktemp("store") / "features.h5"
+    cli("featurize", SAMPLE, "-o", path, "--min-count", 2, ranks=2)
+    return path
+
+
+def test_a_store_from_two_ranks_trains_on_three_like_its_corpus(store, tmp_path):
+    tagged = tmp_path / "tagged.h5"
+    cli("featurize", CHUNKS, "-o", tagged, "--task", "tag", "--dev-fraction", 0.2, ranks=2)
+    jobs = {
+        "root": {"corpus": store, "tol": 1e-6},
+        "sharded": {"corpus": store, "tol": 1e-6, "partition": "sharded", "min_count": 2},
+        "tags": {"corpus": tagged, "max_iter": 4},
+    }
+    models = train_each(3, tmp_path, jobs)
+    expected = memm_mpi.train(SAMPLE, min_count=2, tol=1e-6)
+    assert_close(models["root"], expected)
+    assert_close(models["sharded"], expected)
+    assert_close(models["tags"], memm_mpi.train(CHUNKS, task="tag", dev_fraction=0.2, max_iter=4))
+
+
+@pytest.mark.parametrize(
+    ("flag", "value", "ranks"),
+    [
+        ("--templates", "classic", 3),
+        ("--min-count", 3, None),
+        ("--pairs", "observed", None),
+        ("--task", "tag", None),
+        ("--dev-fraction", 0.1, None),
+    ],
+)
+def test_a_store_refuses_a_flag_that_differs(store, flag, value, ranks, tmp_path):
+    assert f"{flag} differs" in refusal("train", store, flag, value, ranks=ranks, cwd=tmp_path)

@@ -1,0 +1,52 @@
+"""The package as users get it, each time in a new environment outside the checkout."""
+
+import os
+import sys
+
+import pytest
+
+from tests.support import ROOT, run
+
+pytestmark = pytest.mark.install
+# Root may write to a read-only file, unless it gives that power up.
+AS_A_USER = ("setpriv", "--bounding-set=-dac_override") if os.geteuid() == 0 else ()
+
+
+@pytest.fixture
+def venv(tmp_path):
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    yield tmp_path / "venv"
+    run("chmod", "-R", "u+w", tmp_path)
+
+
+def install(venv, *requirements):
+    run(venv / "bin" / "pip", "install", *requirements)
+
+
+def in_venv(venv, *command, **options):
+    env = {"PATH": f"{venv / 'bin'}:/usr/bin:/bin", "PYTHONPATH": ""} | options.pop("env", {})
+    return run(*AS_A_USER, *command, env=env, cwd=venv.parent, **options)
+
+
+def check_it_trains_on_two_ranks(venv, **options):
+    log = in_venv(venv, "mpirun", "-n", 2, "memm-mpi", "train", **options).stderr
+    assert f"Read {venv}" in log and "ranks: 2" in log
+    segment = "memm-mpi", "segment", "-m", "sample-model.h5"
+    assert in_venv(venv, *segment, input="我们喜欢音乐", **options).stdout == "我们  喜欢  音乐\n"
+
+
+def test_a_wheel_built_from_the_sdist_works_without_mpi_and_with_it(venv, tmp_path):
+    run(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT)
+    (wheel,) = tmp_path.glob("*.whl")
+    install(venv, wheel)
+    assert "none, so training uses" in in_venv(venv, "memm-mpi", "doctor").stdout
+    in_venv(venv, "memm-mpi", "train")
+    install(venv, f"{wheel}[mpich]")
+    check_it_trains_on_two_ranks(venv)
+
+
+def test_an_install_from_git_works_read_only(venv):
+    install(venv, f"memm-mpi[mpich] @ git+{ROOT.as_uri()}")
+    run("chmod", "-R", "a-w", venv)
+    in_venv(venv, "touch", venv / "probe", status=1)
+    check_it_trains_on_two_ranks(venv, env={"NUMBA_CACHE_DIR": venv / "cache"})
