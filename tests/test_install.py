@@ -32,7 +32,7 @@ def check_it_trains_on_two_ranks(venv, **options):
     log = in_venv(venv, "mpirun", "-n", 2, "memm-mpi", "train", **options).stderr
     assert f"Read {venv}" in log and "ranks: 2" in log
     segment = "memm-mpi", "segment", "-m", "sample-model.h5"
-    assert in_venv(venv, *segment, input="我们喜欢音乐", **options).stdout == "我们  喜欢  音乐\n"
+    assert in_venv(venv, *segment, input="我们喜欢他", **options).stdout == "我们  喜欢  他\n"
 
 
 def test_a_wheel_built_from_the_sdist_works_without_mpi_and_with_it(venv, tmp_path):

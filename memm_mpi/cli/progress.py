@@ -1,5 +1,6 @@
 """What `train` says while it runs, and when it ends."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -20,14 +21,15 @@ def showing_progress() -> Iterator[Callable[["Progress"], None]]:
         return
     from tqdm import tqdm
 
+    # A container's terminal may report no size, and tqdm would then draw nothing.
+    width = (os.get_terminal_size(sys.stderr.fileno()).columns or 100) - 1
     with ExitStack() as stack:
         bars: list[Any] = []
 
         def show(progress: "Progress") -> None:
             if not bars:  # Only now, to come after the notes on the corpus.
-                bars.append(
-                    stack.enter_context(tqdm(bar_format="iteration {n} [{elapsed}]  {desc}"))
-                )
+                bar = tqdm(bar_format="iteration {n} [{elapsed}]  {desc}", ncols=width, nrows=2)
+                bars.append(stack.enter_context(bar))
             bars[0].set_description_str(_describe(progress), refresh=False)
             bars[0].update(progress.iteration - bars[0].n)
 

@@ -12,6 +12,7 @@ from memm_mpi.cli import options
 from memm_mpi.cli.output import say
 from memm_mpi.cli.progress import closing_summary, showing_progress
 from memm_mpi.errors import InputError
+from memm_mpi.parallel.launch import launched_rank, launched_team
 from memm_mpi.settings import OPTIONS, Settings
 
 if TYPE_CHECKING:
@@ -72,7 +73,6 @@ def featurize(corpus: tuple[str, ...], output: str, **flags: Any) -> None:
 @contextmanager
 def _job(settings: Settings, corpus: Sequence[str], output: str) -> Iterator["Job"]:
     interruption = _watch_signals(settings)  # First, because unhandled they would kill the job.
-    from memm_mpi.parallel.launch import launched_team
     from memm_mpi.training.job import Job
 
     team = launched_team()
@@ -90,11 +90,15 @@ def _watch_signals(settings: Settings) -> Event:
         if number == signal.SIGINT:  # A second Ctrl-C does not wait.
             signal.signal(number, signal.default_int_handler)
 
+    def carry_on(*_: object) -> None:
+        if not launched_rank():  # Not with `say`: we may have interrupted it, and it would fail.
+            os.write(2, b"SIGUSR1 needs --checkpoint; carrying on.\n")
+
     if settings.checkpoint:
         for number in (signal.SIGUSR1, signal.SIGTERM, signal.SIGINT):
             signal.signal(number, save_and_stop)
     else:
-        signal.signal(signal.SIGUSR1, lambda *_: say("SIGUSR1 needs --checkpoint; carrying on."))
+        signal.signal(signal.SIGUSR1, carry_on)
     return interruption
 
 

@@ -35,13 +35,16 @@ def test_the_script_saves_requeues_and_resumes(scheduler, launcher, tmp_path):
     job = scheduler(*sbatch, "--output", log, *script, cwd=tmp_path).stdout.strip()
 
     def has(*facts):
-        return set(facts) <= set(scheduler("scontrol", "show", "job", job).stdout.split())
+        state = set(scheduler("scontrol", "show", "job", job).stdout.split())
+        assert "JobState=FAILED" not in state, log.read_text()
+        return set(facts) <= state
 
     wait_until(lambda: "Training" in log.read_text())
     scheduler("scancel", "--batch", "--signal=USR1", job)  # As the nearing time limit would.
     wait_until(lambda: has("JobState=PENDING", "Restarts=1"))
     assert not (tmp_path / "model.h5").exists()
-    scheduler("scontrol", "update", f"JobId={job}", "StartTime=now")  # Not in two minutes.
+    # Slurm would wait two minutes, and revokes a job that restarts in the second that it ended.
+    scheduler("scontrol", "update", f"JobId={job}", "StartTime=now+4")
     wait_until(lambda: has("JobState=COMPLETED", "ExitCode=0:0"))
 
     stopped, resumed = re.findall(

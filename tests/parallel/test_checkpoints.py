@@ -90,9 +90,9 @@ def test_without_a_checkpoint_a_signal_just_stops(name, ranks, tmp_path):
         job.send_signal(signal.SIGUSR1)
         read_until(job, "SIGUSR1 needs --checkpoint")
         job.send_signal(signal.Signals[name])
-        assert "Traceback" not in job.stderr.read()
-        assert job.wait() == (1 if ranks and IS_OPEN_MPI else 128 + signal.Signals[name])
-    assert not list(tmp_path.iterdir())
+        log = job.stderr.read()
+        assert job.wait() == (1 if ranks and IS_OPEN_MPI else 128 + signal.Signals[name]), log
+    assert "Traceback" not in log and not list(tmp_path.iterdir())
 
 
 @mpi

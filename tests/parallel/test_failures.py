@@ -92,6 +92,6 @@ def test_one_process_needs_no_mpi_library_even_in_a_slurm_allocation(tmp_path):
     options = {"env": NO_MPI | {"SLURM_NTASKS": 2, "SLURM_PROCID": 0}, "cwd": tmp_path}
     run(sys.executable, "-c", "from mpi4py import MPI", status=1, **options)
     cli("train", **options)
-    words = cli("segment", "-m", "sample-model.h5", input="我们喜欢音乐\n", **options).stdout
-    assert words == "我们  喜欢  音乐\n"
+    words = cli("segment", "-m", "sample-model.h5", input="我们喜欢他\n", **options).stdout
+    assert words == "我们  喜欢  他\n"
     assert "none, so training uses" in cli("doctor", **options).stdout

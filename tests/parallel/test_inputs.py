@@ -65,12 +65,13 @@ def test_a_store_from_two_ranks_trains_on_three_like_its_corpus(store, tmp_path)
 @pytest.mark.parametrize(
     ("flag", "value", "ranks"),
     [
-        ("--templates", "classic", 3),
-        ("--min-count", 3, None),
+        ("--min-count", 3, 3),
+        ("--templates", "unigrams.txt", None),
         ("--pairs", "observed", None),
         ("--task", "tag", None),
         ("--dev-fraction", 0.1, None),
     ],
 )
 def test_a_store_refuses_a_flag_that_differs(store, flag, value, ranks, tmp_path):
+    (tmp_path / "unigrams.txt").write_text("U00:%x[0,0]\n")
     assert f"{flag} differs" in refusal("train", store, flag, value, ranks=ranks, cwd=tmp_path)

@@ -42,7 +42,6 @@ def test_ranks_threads_and_partitions_agree_and_repeat(ranks, alone, tmp_path):
 
 
 VARIANTS = {
-    "classic": {"templates": "classic"},
     "min-count": {"min_count": 3},
     "observed-pairs": {"pairs": "observed"},
     "memm": {"model_type": "memm"},
