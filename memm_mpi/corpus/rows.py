@@ -1,7 +1,7 @@
 """Lines of a column file as rows of fields."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from memm_mpi.corpus.text import Source, name_of, read_lines
 from memm_mpi.errors import InputError
@@ -32,14 +32,20 @@ def wrong_width(found: int, expected: int) -> str:
 
 
 def read_token_rows(
-    source: Source, encoding: str = "utf-8"
+    source: Source, encoding: str = "utf-8", widths: Collection[int] = ()
 ) -> Iterator[tuple[int, list[str], list[list[str]]]]:
-    """Each sentence of a column file, tagged or not: its first line's number, lines and rows."""
+    """Each sentence of a column file, tagged or not: its first line's number, lines and rows.
+
+    `widths` are those the caller can use. They settle whether a space between tabs separates.
+    """
     width, tabbed = 0, False
     for first_line, lines in _paragraphs(source, encoding):
         if not width:
             # Only the first sentence can decide: the next may not have been typed yet.
             width, tabbed = measure_rows(lines)
+            by_tabs = len(split_row(lines[0], tabbed=True))
+            if "\t" in lines[0] and width not in widths and by_tabs in widths:
+                width, tabbed = by_tabs, True
         rows = [split_row(line, tabbed) for line in lines]
         for offset, row in enumerate(rows):
             if len(row) != width:

@@ -38,10 +38,10 @@ def legal_transitions(tags: Sequence[str], seen: Array) -> Array:
     # b, m, e and s are also parts of speech, so lower case must keep to the scheme throughout.
     if not is_chunk_tags(tags) and (seen[~legal].any() or not seen.any()):
         return anything
-    if not _fits_every_length(legal):
+    if not fits_every_length(legal):
         # As with B and E alone: let the sentence's end cut a chunk short.
         legal[:, -1] = True
-    return legal if _fits_every_length(legal) else anything
+    return legal if fits_every_length(legal) else anything
 
 
 def _candidates(tags: Sequence[str]) -> list[Array]:
@@ -59,10 +59,11 @@ def _candidates(tags: Sequence[str]) -> list[Array]:
     return [opened, same_kind | ~begins] if begins.any() else [same_kind | True]  # IOB2, IOB1, IO
 
 
-def _fits_every_length(legal: Array) -> bool:
+def fits_every_length(legal: Array) -> bool:
     reachable, visited = legal[-1, :-1], set()
     while reachable.tobytes() not in visited:
-        if not legal[:-1, -1][reachable].any():
+        # A real scheme repeats within a few steps. A crafted one could take an age to.
+        if not legal[:-1, -1][reachable].any() or len(visited) > len(legal):
             return False
         visited.add(reachable.tobytes())
         reachable = np.asarray(legal[:-1, :-1][reachable].any(axis=0))

@@ -23,6 +23,9 @@ _GZIP_MAGIC = b"\x1f\x8b"
 _LEADING_BOM = re.compile("^\ufeff+", re.MULTILINE)
 # UTF-16 without a BOM can be valid UTF-8, but half of each of its line ends is then a NUL.
 _NUL_AT_LINE_END = re.compile("^\0|\0$", re.MULTILINE)
+_NAME_THE_ENCODING = (
+    "name the file's encoding with --encoding (such as gb18030, big5hkscs or utf-16)"
+)
 
 
 class _BadLine(Exception):
@@ -33,10 +36,11 @@ def name_of(source: Source) -> str:
     return "<stdin>" if source == "-" else os.fspath(source)
 
 
-def read_text(source: Source, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
+def read_text(source: Source, encoding: str | None = None) -> Iterator[tuple[int, str]]:
     """Pieces of whole lines, each line ending in LF, with the number of the piece's first line.
 
-    A line is yielded as soon as it has arrived, and before any error in a later line.
+    A line is yielded as soon as it has arrived, and before any error in a later line. Without an
+    `encoding` the file is one that `--encoding` does not govern, and must be UTF-8.
     """
     name, line = name_of(source), 1
     try:
@@ -50,9 +54,8 @@ def read_text(source: Source, encoding: str = "utf-8") -> Iterator[tuple[int, st
                 yield line, piece
                 line += piece.count("\n")
             if nul:
-                raise _BadLine(
-                    "NUL bytes; if this is UTF-16 text, give --encoding utf-16-le or -be"
-                )
+                remedy = "give --encoding utf-16-le or -be" if encoding else "save it as UTF-8"
+                raise _BadLine(f"NUL bytes; if this is UTF-16 text, {remedy}")
     except _BadLine as error:
         raise InputError.at(name, line, str(error)) from None
     except LookupError:
@@ -63,7 +66,7 @@ def read_text(source: Source, encoding: str = "utf-8") -> Iterator[tuple[int, st
         raise InputError(f"{name}: cannot read it: {error.strerror or error}") from None
 
 
-def read_lines(source: Source, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
+def read_lines(source: Source, encoding: str | None = None) -> Iterator[tuple[int, str]]:
     """Each line with its number, without its line end."""
     for first_line, piece in read_text(source, encoding):
         yield from enumerate(piece[:-1].split("\n"), first_line)
@@ -97,7 +100,9 @@ class _Rewound:
         return data + self._rest.read(size - len(data))
 
 
-def _decode(chunks: Iterator[bytes], encoding: str) -> Iterator[str]:
+def _decode(chunks: Iterator[bytes], encoding: str | None) -> Iterator[str]:
+    remedy = _NAME_THE_ENCODING if encoding else "save the file as UTF-8"
+    encoding = "utf-8" if encoding is None else encoding
     try:
         # Unlike a codec lookup, this also refuses codecs that are not for text, such as hex.
         "\n".encode(encoding)
@@ -117,10 +122,7 @@ def _decode(chunks: Iterator[bytes], encoding: str) -> Iterator[str]:
             sound = chunk[: max(0, len(chunk) - len(error.object) + error.start)]
             with suppress(UnicodeError):
                 yield decoder.decode(sound)
-        raise _BadLine(
-            f"not valid {encoding} text; name the file's encoding with --encoding "
-            "(such as gb18030, big5hkscs or utf-16)"
-        ) from None
+        raise _BadLine(f"not valid {encoding} text; {remedy}") from None
 
 
 def _unix_line_ends(texts: Iterator[str]) -> Iterator[str]:

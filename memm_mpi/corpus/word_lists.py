@@ -22,7 +22,7 @@ class Entry(NamedTuple):
     line: int
 
 
-def read_word_list(source: Source, encoding: str = "utf-8") -> Iterator[Entry]:
+def read_word_list(source: Source, encoding: str | None = None) -> Iterator[Entry]:
     """Each line's word, which may hold spaces, and its frequency. Tags are dropped."""
     for first_line, piece in read_text(source, encoding):
         for number, (word, frequency, other) in enumerate(_LINE.findall(piece), first_line):

@@ -15,9 +15,9 @@ PRESETS = ("classic", "default")
 TRANSITIONS = ("counted", "legal", "none")
 BIAS = "bias"
 
-_SETTING = re.compile(r"(\w+)\s*=\s*(\S+)")
+_SMALLEST, _LARGEST = 1e-6, 1e6
+_SETTING = re.compile(r"([a-z]\w*)\s*=\s*(\S+)")
 _TERM = re.compile(r"([\w.]+)\[\s*([-+]?\d{1,9}(?:\s*,\s*[-+]?\d{1,9})*)\s*\]\s*")
-_CRFPP_LINE = re.compile(r"[UB][^\[=]*(?:%x.*)?")
 _CRFPP_MACRO = re.compile(r"%x\[\s*([-+]?\d{1,9})\s*,\s*(\d{1,9})\s*\]")
 
 # Gives the proper name of a column, or raises ValueError saying which columns there are.
@@ -48,14 +48,15 @@ def parse_templates(
             if line == "B":
                 settings["transitions"] = "counted"
                 continue
-            if _CRFPP_LINE.fullmatch(line):
+            if line.startswith(("U", "B")):
                 settings.setdefault("transitions", "none")
                 atoms, penalty = _crfpp_atoms(line, crfpp_names), 1.0
             else:
                 atoms, penalty = _own_atoms(line)
             key = _checked(atoms, column_name)
-            # Two copies of a template train exactly as one does with a lighter penalty.
-            penalties[key] = 1 / (1 / penalties[key] + 1 / penalty) if key in penalties else penalty
+            if key in penalties:  # Two copies train exactly as one does with a lighter penalty.
+                penalty = max(1 / (1 / penalties[key] + 1 / penalty), _SMALLEST)
+            penalties[key] = penalty
             if len(penalties) > limits.TEMPLATES:
                 raise ValueError(f"more than {limits.TEMPLATES} templates")
         except ValueError as error:
@@ -89,7 +90,7 @@ def _number(name: str, text: str, *, zero_allowed: bool) -> float:
         value = float(text)
     except ValueError:
         value = math.nan
-    if not (1e-6 <= value <= 1e6 or (value == 0 and zero_allowed)):
+    if not (_SMALLEST <= value <= _LARGEST or (value == 0 and zero_allowed)):
         raise ValueError(f"{name} must be a number from 1e-6 to 1e6, not {text!r}")
     return value
 
