@@ -32,7 +32,7 @@ _PLAIN = (
 )
 _LINK = re.compile(
     r"""(?<![A-Za-z0-9]) (?:
-        (?: [A-Za-z0-9][A-Za-z0-9+]{0,31}:// | (?:www|WWW)\. )
+        (?: [A-Za-z0-9][A-Za-z0-9+]{0,31}:// | [Ww]{3}\. )
         (?: [.,;:!?']*+ (?: [\w~/\#@$&*+=%-] | \([\w.,:%+-]*+\) | \[[\w.:-]*+\] ) )++
       | [A-Za-z0-9][\w.%+-]{0,63}+ @ [A-Za-z0-9-]++ (?: \.[A-Za-z0-9-]++ )++
     )""",
@@ -83,18 +83,13 @@ def mark_gaps(flags: U8, text: U32, overrides: U8, gaps: U8) -> None:
     size, before = len(text), 0
     for i in range(size):
         here = np.int64(flags[text[i]])
-        gaps[i] = CUT if (before ^ here) & SPACE else JOIN if before & here & _ASCII else FREE
+        in_a_run = before & here & (_ASCII | _DIGIT)
+        gaps[i] = CUT if (before ^ here) & SPACE else JOIN if in_a_run else FREE
         before = here
     gaps[0] = gaps[size] = CUT
     for point in range(1, size - 1):
         if flags[text[point]] & _POINT and flags[text[point - 1]] & flags[text[point + 1]] & _DIGIT:
-            first, last = point - 1, point + 1
-            while first > 0 and flags[text[first - 1]] & _DIGIT:
-                first -= 1
-            while last + 1 < size and flags[text[last + 1]] & _DIGIT:
-                last += 1
-            for i in range(first + 1, last + 1):
-                gaps[i] = JOIN
+            gaps[point] = gaps[point + 1] = JOIN
     for i in range(len(overrides)):
         if overrides[i] != FREE:
             gaps[i] = overrides[i]
@@ -113,7 +108,7 @@ def find_overrides(
 
 
 def _links(text: str, rules: Collection[str]) -> Iterator[tuple[int, int]]:
-    if "links" in rules and any(sign in text for sign in ("@", "://", "www.", "WWW.")):
+    if "links" in rules and any(sign in text for sign in ("@", "://", "w.", "W.")):
         yield from (match.span() for match in _LINK.finditer(text))
 
 

@@ -18,7 +18,6 @@ from memm_mpi.decoding.weights import index_weights
 from memm_mpi.decoding.word_lattice import WordLattice, word_lattice
 from memm_mpi.errors import InputError
 from memm_mpi.lattice.chain import make_chain
-from memm_mpi.lattice.sentence import check_nbest
 from memm_mpi.model import Model
 from memm_mpi.settings import File
 
@@ -48,6 +47,8 @@ class Segmenter:
         return cls(Model.load(path), rules=rules)
 
     def cut(self, text: str) -> list[str]:
+        if not isinstance(text, str):
+            raise _not_text(text)
         matches = self._dictionary.find(text) if self._dictionary.entries else None
         if not (matches and any(matches)) and (tokens := self._cutter().cut(text)):
             return tokens
@@ -70,14 +71,12 @@ class Segmenter:
     def probabilities(self, text: str) -> list[float]:
         """For each token of `cut(text)`, the probability that it is a token."""
         words = self._lattice(text)
-        probabilities: list[float] = words.token_probabilities(
-            words.lattice.best_paths()[0]
-        ).tolist()
+        path = words.lattice.best_paths()[0]
+        probabilities: list[float] = words.token_probabilities(path).tolist()
         return probabilities
 
     def nbest(self, text: str, n: int) -> list[tuple[list[str], float]]:
         """The `n` likeliest cuts, or all if there are fewer, each with its probability."""
-        check_nbest(n, len(text))
         words = self._lattice(text)
         paths = words.lattice.best_paths(n)
         return [
@@ -91,26 +90,33 @@ class Segmenter:
 
         As in jieba, a `freq` of 0 means "never one word". Other frequencies and `tag` are unused.
         """
+        if not isinstance(word, str):
+            raise _not_text(word)
         if not word.strip():
             raise InputError("a word cannot be empty")
-        if problem := self._add(word.strip(), freq, force):
+        # jieba's users pass frequencies straight from a split line, as strings.
+        if problem := self._add(word.strip(), None if freq is None else float(freq), force):
             warnings.warn(problem, stacklevel=2)
 
     def del_word(self, word: str) -> None:
         """Never give `word` as one token, whether it was added or the model knows it."""
         self.add_word(word, 0)
 
-    def load_userdict(self, path: File, *, force: bool = False, encoding: str = "utf-8") -> None:
+    def load_userdict(
+        self, path: File, *, force: bool = False, encoding: str | None = None
+    ) -> None:
         """Add the words of a jieba or pkuseg dictionary. Each that cannot work gives a warning."""
         for word, frequency, line in list(read_word_list(path, encoding)):
             if problem := self._add(word, frequency, force):
                 warnings.warn(f"{name_of(path)}, line {line}: {problem}", stacklevel=2)
 
-    def _add(self, word: str, frequency: int | None, force: bool) -> str | None:
+    def _add(self, word: str, frequency: float | None, force: bool) -> str | None:
         """Returns what is wrong with the entry, if anything."""
         use = Use.NEVER if frequency == 0 else Use.FORCED if force else Use.SOFT
         if use is Use.NEVER:
             self._dictionary.remove(word)  # Even if it cannot be barred, it is no longer favoured.
+            if len(word.split()) > 1:
+                return None  # Whitespace cuts it anyway.
         if use is not Use.FORCED and (obstacle := self._obstacle(word, use)):
             return f"{word[:40]!r} has no effect: {obstacle}"
         if len(word) > limits.FORCED_WORD_LENGTH:
@@ -141,6 +147,8 @@ class Segmenter:
         return "".join(self._cutter().cut_lines(lines, delimiter, one_line))
 
     def _lattice(self, text: str, matches: Matches | None = None) -> WordLattice:
+        if not isinstance(text, str):
+            raise _not_text(text)
         if len(text) > limits.LINE_LENGTH:
             raise InputError(f"a text may have at most {limits.LINE_LENGTH:,} characters")
         codes = to_codes(text)
@@ -166,6 +174,10 @@ class Segmenter:
         Segmenter.__init__(self, state["model"], rules=state["rules"])
         for word, use in state["words"].items():
             self._dictionary.add(word, Use(use))
+
+
+def _not_text(value: object) -> TypeError:
+    return TypeError(f"expected a str, not {type(value).__name__}")
 
 
 def _slices(text: str, cuts: list[int]) -> list[str]:

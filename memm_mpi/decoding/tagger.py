@@ -56,10 +56,7 @@ class Tagger:
         if tags is not None and (len(tags) != len(rows) or not set(tags) <= set(known)):
             raise InputError("give one of the model's tags for each row")
         path = lattice.best_paths()[0] if tags is None else [known.index(tag) for tag in tags]
-        probabilities: list[float] = lattice.marginals()[
-            np.arange(len(rows)), np.array(path, int)
-        ].tolist()
-        return probabilities
+        return [float(row[tag]) for row, tag in zip(lattice.marginals(), path, strict=True)]
 
     def nbest(self, rows: Sequence[Row], n: int) -> list[tuple[list[str], float]]:
         """The `n` likeliest tag sequences, or all if there are fewer, each with its probability."""
@@ -78,9 +75,11 @@ class Tagger:
         width = self._schema.width
         rows = [(row,) if isinstance(row, str) else row for each in sentences for row in each]
         if wrong := {len(row) for row in rows} - {width, width + 1}:
-            raise InputError(f"a row has {min(wrong)} columns, and the model reads {width}")
+            raise InputError(f"the model reads rows of width {width}, not {min(wrong)}")
         lengths = np.array([len(sentence) for sentence in sentences], np.int64)
         tokens = [[row[column] for row in rows] for column in range(width)]
+        if not all(isinstance(token, str) for column in tokens for token in column):
+            raise TypeError("every column of a row must be a str")
         columns = self._schema.token_columns(tokens, lengths)
         return scores_of(self._weights, columns, len(self._schema.tags)), lengths
 

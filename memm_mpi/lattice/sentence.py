@@ -55,9 +55,7 @@ class Lattice:
         return paths
 
     def probability(self, path: U16) -> float:
-        return (
-            float(self.span_probabilities(path, np.array([0, len(path)]))[0]) if len(path) else 1.0
-        )
+        return float(self.span_probabilities(path, np.array([0, len(path)])).prod())
 
     def span_probabilities(self, path: U16, bounds: I64) -> F64:
         """For each span of positions, the probability that it has the states that `path` has."""
@@ -85,16 +83,16 @@ class Lattice:
         """Log sums over the paths up to and including each state, and over those on from it."""
         scores = self.scores.astype(np.float64) / self.temperature
         arcs = self.chain.arcs.astype(np.float64) / self.temperature
-        finals, factors = self.chain.finals.astype(np.float64), np.exp(arcs[:-1])
+        finals = self.chain.finals.astype(np.float64)
         forward, backward = np.empty_like(scores), np.empty_like(scores)
-        _sum_paths(scores, arcs[-1], factors, forward)
-        _sum_paths(scores[::-1].copy(), finals, factors.T.copy(), backward)
+        _sum_paths(scores, arcs[-1], arcs[:-1], forward)
+        _sum_paths(scores[::-1].copy(), finals, arcs[:-1].T.copy(), backward)
         return forward + scores, backward[::-1]
 
 
 def check_nbest(count: int, length: int = 0) -> None:
-    if not 1 <= count <= limits.NBEST:
-        raise InputError(f"n-best takes an n from 1 to {limits.NBEST:,}, not {count}")
+    if not (isinstance(count, int | np.integer) and 1 <= count <= limits.NBEST):
+        raise InputError(f"n-best takes an n from 1 to {limits.NBEST:,}, not {count!r}")
     if count * length > limits.NBEST_CHARACTERS:
         raise InputError(f"n times the text's length may be at most {limits.NBEST_CHARACTERS:,}")
 
@@ -115,19 +113,19 @@ def _trace_back(best: F32x2, chain: Chain, path: U16, position: int) -> None:
 
 
 @kernel
-def _sum_paths(scores: F64x2, first: F64, factors: F64x2, inflow: F64x2) -> None:
-    """inflow[i, y] = log Σ over y' of exp(inflow[i - 1, y'] + scores[i - 1, y']) factors[y', y]"""
+def _sum_paths(scores: F64x2, first: F64, arcs: F64x2, inflow: F64x2) -> None:
+    """inflow[i, y] = log Σ over y' of exp(inflow[i - 1, y'] + scores[i - 1, y'] + arcs[y', y])"""
     size, states = scores.shape
     for state in range(states):
         inflow[0, state] = first[state]
     for i in range(1, size):
-        top = -np.inf
         for state in range(states):
-            top = max(top, inflow[i - 1, state] + scores[i - 1, state])
-            inflow[i, state] = 0.0
-        for previous in range(states):
-            weight = math.exp(inflow[i - 1, previous] + scores[i - 1, previous] - top)
-            for state in range(states):
-                inflow[i, state] += weight * factors[previous, state]
-        for state in range(states):
-            inflow[i, state] = math.log(inflow[i, state]) + top
+            # Each sum has its own scale: a rule may forbid all but paths far below the best.
+            top, total = -np.inf, 0.0
+            for previous in range(states):
+                term = inflow[i - 1, previous] + scores[i - 1, previous] + arcs[previous, state]
+                if term > top:
+                    top, total = term, total * math.exp(top - term) + 1
+                elif term > -np.inf:
+                    total += math.exp(term - top)
+            inflow[i, state] = top + math.log(total)

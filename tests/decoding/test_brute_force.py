@@ -1,0 +1,95 @@
+import random
+from itertools import accumulate, pairwise, product
+
+import h5py
+import pytest
+
+from memm_mpi import Segmenter, Tagger, train
+from memm_mpi.decoding.word_lattice import _NEVER_PENALTY, _SOFT_BONUS
+from tests.decoding.reference import Reference, all_arcs, all_cuts, bmes, marginals
+from tests.support import CHUNKS, HELD_OUT, SAMPLE
+
+TEMPERATURE = 1.7
+MODEL_TYPES = ["factored", "memm", "crf"]
+
+
+def trained(folder, corpus, templates, model_type, **options):
+    path, template_file = folder / "model.h5", folder / "templates.txt"
+    template_file.write_text(f"temperature = {TEMPERATURE}\ntransitions = counted\n{templates}")
+    train(corpus, templates=template_file, model_type=model_type, **options).save(path)
+    with h5py.File(path) as file:
+        return path, Reference(path, model_type, TEMPERATURE), all_arcs(file)
+
+
+def spans(words):
+    return list(pairwise(accumulate(map(len, words), initial=0)))
+
+
+def check_ranking(ranked, truth):
+    found = [probability for _, probability in ranked]
+    assert len({tuple(answer) for answer, _ in ranked}) == len(ranked)
+    assert found == pytest.approx([truth[tuple(answer)] for answer, _ in ranked], rel=2e-3)
+    assert found == pytest.approx(sorted(truth.values(), reverse=True)[: len(found)], rel=2e-3)
+
+
+@pytest.mark.parametrize("pairs", ["all", "observed"])
+@pytest.mark.parametrize("model_type", MODEL_TYPES)
+def test_segmenter(tmp_path, model_type, pairs):
+    templates = "char[0]\nchar[1]\nchar[-1,0]\nchar[0,1]\nchar[-3,2]"
+    path, reference, arcs = trained(tmp_path, SAMPLE, templates, model_type, pairs=pairs)
+    han = "".join(char for char in HELD_OUT.read_text("utf-8") if "一" <= char <= "鿿")
+    rng = random.Random(1)
+    # The listed lengths reach each size of the lattice that counts a word's characters.
+    for size, lengths in [(1, []), (2, []), (7, []), (6, [1, 2, 3, 4]), (7, [2, 5]), (10, [9, 2])]:
+        at = rng.randrange(len(han) - size)
+        text, segmenter, bonus = han[at : at + size], Segmenter.load(path), {}
+        for number, length in enumerate(lengths):
+            word = text[(start := rng.randint(0, size - length)) : start + length]
+            segmenter.add_word(word, 0 if number % 2 else None)
+            bonus[word] = -_NEVER_PENALTY if number % 2 else _SOFT_BONUS
+        cuts = list(all_cuts(text))
+        scores = reference.scores(text, map(bmes, cuts), arcs)
+        for number, words in enumerate(cuts):
+            scores[number] += sum(bonus.get(word, 0) for word in words)
+        truth = reference.distribution(cuts, scores)
+
+        best = segmenter.cut(text)
+        assert tuple(best) == max(truth, key=truth.get)
+        check_ranking(ranked := segmenter.nbest(text, 100), truth)
+        assert len(ranked) == min(100, len(cuts))
+        by_span = marginals(truth, spans)
+        assert segmenter.probabilities(text) == pytest.approx(
+            [by_span[span] for span in spans(best)], rel=2e-3
+        )
+
+
+def test_rules_condition_the_whole_sentence(tmp_path):
+    path, reference, _ = trained(tmp_path, SAMPLE, "char[-1]\nchar[0,1]", "crf")
+    segmenter, text = Segmenter.load(path), "今天的天气很好"
+    segmenter.add_word("天的", force=True)
+    cuts = [w for w in all_cuts(text) if (1, 3) in spans(w) and 6 in dict(spans(w))]
+    spaced = [(*words[:-1], " ", words[-1]) for words in cuts]
+    truth = reference.distribution(spaced, reference.scores(text, map(bmes, cuts)))
+    check_ranking(ranked := segmenter.nbest("今天的天气很 好", 100), truth)
+    assert len(ranked) == len(cuts)
+
+
+@pytest.mark.parametrize("model_type", MODEL_TYPES)
+def test_tagger(tmp_path, model_type):
+    templates = "c0[0]\nc1[-1,0]\nc0[-1] c1[1]"
+    path, reference, arcs = trained(tmp_path, CHUNKS, templates, model_type, task="tag")
+    tagger, sentence = Tagger.load(path), [("the", "DT"), ("zebra", "NN"), ("left", "VBD")]
+    for rows in sentence[1:2], sentence[1:], sentence:
+        paths = [
+            tags
+            for tags in product(reference.tags, repeat=len(rows))
+            if all(b[0] != "I" or a[1:] == b[1:] for a, b in pairwise(["O", *tags]))
+        ]
+        truth = reference.distribution(paths, reference.scores(rows, paths, arcs))
+        best, by_row = tagger.tag(rows), marginals(truth, enumerate)
+        assert tuple(best) == max(truth, key=truth.get)
+        check_ranking(ranked := tagger.nbest(rows, 50), truth)
+        assert len(ranked) == min(50, len(paths))
+        for given, tags in (None, best), (paths[-1], paths[-1]):
+            expected = [by_row[each] for each in enumerate(tags)]
+            assert tagger.probabilities(rows, given) == pytest.approx(expected, rel=2e-3)

@@ -1,0 +1,119 @@
+import pytest
+
+from memm_mpi import InputError, Segmenter, limits, train
+from tests.support import HELD_OUT
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+LINES = ["".join(line.split()) for line in HELD_OUT.read_text("utf-8").splitlines()]
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(model_path, entries, **options):
+        (tmp_path / "words.txt").write_text(entries, options.get("encoding", "utf-8"))
+        segmenter = Segmenter.load(model_path)
+        segmenter.load_userdict(tmp_path / "words.txt", **options)
+        return segmenter
+
+    return load
+
+
+@pytest.mark.parametrize(
+    "entries, text, word",
+    [
+        ("\ufeff星环咖啡\n", "去星环咖啡坐坐", "星环咖啡"),
+        ("\n星环咖啡 3 nz\r\n\r\n", "去星环咖啡坐坐", "星环咖啡"),
+        ("I/O端口", "检查I/O端口", "I/O端口"),
+        ("Blue Fern\tnz", "去Blue Fern吃饭", "Blue Fern"),
+        ("和服", "产品和服务", "和服"),
+        ("天气\n天气很\n气很好", "今天天气很好", "天气很"),  # Leftmost, then longest.
+    ],
+)
+def test_forced_entries(load, sample_model, entries, text, word):
+    assert word in load(sample_model, entries, force=True).cut(text)
+
+
+@pytest.mark.parametrize(
+    "entries, text, words",
+    [
+        ("\ufeff星环咖啡\n", "去星环咖啡坐坐", {"星环咖啡"}),
+        ("I/O端口", "检查I/O端口", {"I/O端口"}),
+        ("和服", "产品和服务", {"和", "服务"}),
+        ("茶\n茶马古道", "买茶马上走", {"茶", "马上"}),
+    ],
+)
+def test_soft_entries_hold_a_new_word_but_yield_to_context(load, pku_model, entries, text, words):
+    assert words <= set(load(pku_model, entries).cut(text))
+
+
+def test_a_failed_long_match_changes_nothing(load, sample_model, segmenter):
+    assert "茶马" not in load(sample_model, "茶\n茶马古道", force=True).cut("买茶马上走")
+    listed = load(sample_model, "茶马古道")
+    assert listed.nbest("买茶马上走", 16) == segmenter.nbest("买茶马上走", 16)
+
+
+def test_listing_a_word_makes_it_likelier(load, sample_model, segmenter):
+    def probability(segmenter):
+        return sum(p for words, p in segmenter.nbest("烤面包", 4) if "面包" in words)
+
+    assert probability(load(sample_model, "面包 1")) > probability(segmenter)
+
+
+@pytest.mark.parametrize("force", [False, True])
+def test_texts_without_an_entry_are_unchanged(load, sample_model, segmenter, force):
+    listed = load(sample_model, "的龘\n今天天氣 0\n龘", force=force)
+    assert listed.cut_batch(LINES) == segmenter.cut_batch(LINES)
+
+
+def test_never_one_word(load, sample_model, segmenter):
+    assert "天气" in segmenter.cut("今天天气很好")
+    assert "天气" not in load(sample_model, "天气 0 n", force=True).cut("今天天气很好")
+    for zero in 0, "0":
+        segmenter.add_word("天气", force=True)
+        segmenter.add_word("天气", zero)
+        assert "天气" not in segmenter.cut("今天天气很好")
+
+
+def test_deleting_a_word_with_a_space(segmenter):
+    segmenter.add_word("Blue Fern", force=True)
+    assert "Blue Fern" in segmenter.cut("去Blue Fern吃饭")
+    segmenter.del_word("Blue Fern")
+    assert " " in segmenter.cut("去Blue Fern吃饭")
+
+
+@pytest.mark.parametrize(
+    "entry, force, cause",
+    [
+        ("Blue Fern\tnz", False, "only a forced word may hold whitespace"),
+        ("给a@b.org", False, "part of it is a link"),
+        ("iPhone 0", False, "the rules allow no cut"),
+        ("好" * (limits.SOFT_WORD_LENGTH + 1), False, "over 32 characters"),
+        ("好" * (limits.FORCED_WORD_LENGTH + 1), True, "over 1000 characters"),
+    ],
+    ids=range(5),
+)
+def test_an_entry_that_cannot_work_is_reported(load, sample_model, entry, force, cause):
+    with pytest.warns(UserWarning, match=f"words.txt, line 2: .*{cause}"):
+        load(sample_model, f"天气\n{entry}\n", force=force)
+
+
+def test_the_longest_entries_work(segmenter):
+    forced, soft = "的" * limits.FORCED_WORD_LENGTH, "龘" * limits.SOFT_WORD_LENGTH
+    segmenter.add_word(forced, force=True)
+    assert segmenter.cut(forced + "好") == [forced, "好"]
+    segmenter = Segmenter(train([[soft]] * 20))
+    assert segmenter.cut(soft) == [soft]
+    segmenter.del_word(soft)
+    assert segmenter.cut(soft) != [soft]
+
+
+def test_a_file_in_another_encoding(load, sample_model, segmenter, tmp_path):
+    assert "气很" in load(sample_model, "气很", force=True, encoding="gbk").cut("天气很好")
+    with pytest.raises(InputError, match=r"words.txt, line 1: .*save the file as UTF-8"):
+        segmenter.load_userdict(tmp_path / "words.txt")
+
+
+@pytest.mark.parametrize("word", ["", " \u3000"])
+def test_an_empty_word_is_refused(segmenter, word):
+    with pytest.raises(ValueError, match="empty"):
+        segmenter.add_word(word)
