@@ -52,6 +52,8 @@ def writing(path: File, kind: str, header: dict[str, Any]) -> Iterator[h5py.File
 def reading(path: File, kind: str) -> Iterator[tuple[h5py.File, dict[str, Any]]]:
     """The file and its header. Whatever goes wrong in the block is reported as damage."""
     try:
+        if Path(path).is_fifo():  # HDF5 must seek, and would wait for ever on opening it again.
+            raise MemmError(f"cannot read {path}: a {kind} must be a regular file, not a pipe")
         with Path(path).open("rb") as stream:
             if stream.read(len(_SIGNATURE)) != _SIGNATURE:
                 raise FileFormatError(f"{path} is not a {_PREFIX}{kind}: it is not an HDF5 file")

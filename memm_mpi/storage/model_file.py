@@ -1,9 +1,15 @@
 """The model file."""
 
+import sys
+from numbers import Real
+from typing import Any
+
 import h5py
 import numpy as np
 
 from memm_mpi.arrays import Array
+from memm_mpi.corpus.schemes import fits_every_length
+from memm_mpi.features.padding import PAD
 from memm_mpi.features.schema import Schema
 from memm_mpi.model import Model, TableWeights, Transitions
 from memm_mpi.settings import MODEL_TYPES, File
@@ -11,7 +17,18 @@ from memm_mpi.storage import hdf5
 from memm_mpi.storage.schema_group import read_schema, write_schema
 
 _KIND = "model"
-_RECORD = {"corpus": dict, "settings": dict, "history": dict, "seconds": dict, "stopped": str}
+# What `inspect` and fine-tuning rely on. A list's one item stands for all its items.
+_HEADER = {
+    "corpus": {
+        "files": [{"name": str, "form": str, "sha256": str}],
+        "sentences": int,
+        "tokens": int,
+    },
+    "settings": {"pairs": str, "model_type": str},
+    "history": {"objective": [Real], "dev_score": [Real]},
+    "seconds": {"objective": [Real]},
+    "kept_iteration": int,
+}
 
 
 def write_model(model: Model, path: File) -> None:
@@ -41,14 +58,22 @@ def read_model(path: File) -> Model:
             hdf5.read(file, "transitions/legal", np.bool_, size, size),
         )
         model_type = header.pop("model_type")
-        if model_type not in MODEL_TYPES or any(
-            type(header[k]) is not t for k, t in _RECORD.items()
-        ):
+        if model_type not in MODEL_TYPES or not _fits(header, _HEADER):
             raise ValueError("its header is impossible")
+        if not fits_every_length(transitions.legal):
+            raise ValueError("its transitions leave some sentences no legal tags")
         sparse = header["settings"]["pairs"] == "observed"
         numbers = range(len(schema.templates.tables))
         tables = [_read_table(file, schema, number, sparse) for number in numbers]
         return Model(schema, model_type, tables, transitions, header)
+
+
+def _fits(value: Any, form: Any) -> bool:
+    if isinstance(form, dict):
+        return isinstance(value, dict) and all(_fits(value.get(key), form[key]) for key in form)
+    if isinstance(form, list):
+        return isinstance(value, list) and all(_fits(item, form[0]) for item in value)
+    return isinstance(value, form)
 
 
 def _read_table(file: h5py.File, schema: Schema, number: int, sparse: bool) -> TableWeights:
@@ -56,10 +81,12 @@ def _read_table(file: h5py.File, schema: Schema, number: int, sparse: bool) -> T
     group, table = f"tables/{number}", schema.templates.tables[number]
     cells, tags = len(table.templates), len(schema.tags)
     values = hdf5.read(file, f"{group}/values", np.uint32, None, len(table.shape))
+    symbols = len(schema.symbols) if schema.task == "tag" else sys.maxunicode + 1
+    if ((values >= symbols) & (values != PAD)).any():
+        raise ValueError(f"{group}/values names a symbol that does not exist")
     if sparse:
-        observed = hdf5.read(
-            file, f"{group}/observed", np.uint8, len(values), -(-cells * tags // 8)
-        )
+        row_bytes = -(-cells * tags // 8)
+        observed = hdf5.read(file, f"{group}/observed", np.uint8, len(values), row_bytes)
         if (observed[:, -1] % (1 << -(cells * tags) % 8)).any():
             raise ValueError(f"{group}/observed names a tag that does not exist")
         shape = [int(np.bitwise_count(observed).sum())]
