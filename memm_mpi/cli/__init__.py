@@ -63,7 +63,8 @@ def main() -> None:
 def _run() -> int:
     try:
         command.main(prog_name="memm-mpi", standalone_mode=False)
-        sys.stdout.flush()
+        if sys.stdout:
+            sys.stdout.flush()
     except click.ClickException as error:
         if not launched_rank():
             error.show()

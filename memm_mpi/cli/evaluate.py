@@ -1,12 +1,14 @@
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from memm_mpi.cli import options
 from memm_mpi.cli.output import json_line, open_output, say, table
 from memm_mpi.cli.segment import make_segmenter
 from memm_mpi.errors import InputError
+from memm_mpi.settings import flag
 
 if TYPE_CHECKING:
     from memm_mpi import Model
@@ -17,6 +19,9 @@ if TYPE_CHECKING:
 @click.argument("gold", nargs=-1, required=True)
 @click.option("-m", "--model", "model_path", metavar="MODEL", help="Score this model.")
 @click.option("--predicted", metavar="FILE", help="Score this file, from any program.")
+@click.option(
+    "--predicted-encoding", metavar="NAME", help="That file's encoding. By default --encoding."
+)
 @click.option(
     "--task",
     type=click.Choice(["segment", "tag"]),
@@ -36,6 +41,7 @@ def evaluate(
     gold: tuple[str, ...],
     model_path: str | None,
     predicted: str | None,
+    predicted_encoding: str | None,
     task: str | None,
     vocabulary: str | None,
     errors: int | None,
@@ -59,11 +65,20 @@ def evaluate(
         raise click.UsageError("--predicted is scored against one GOLD file.")
     model = Model.load(model_path) if model_path else None
     tagging = (model.schema.task if model else task) == "tag"
+    if model and task not in (None, model.schema.task):
+        raise click.UsageError(f"{model_path} is a model for --task {model.schema.task}.")
+    if model:
+        _refuse_flags(["predicted_encoding"], "--predicted")
+    if tagging:
+        _refuse_flags(["vocabulary"], "segmentation")
+    if tagging or predicted:
+        _refuse_flags(segmenting, "-m with a segmentation model")
     scorer: Any = TagScorer() if tagging else _word_scorer(vocabulary, model)
     reading: dict[str, Any] = {"form": form, "encoding": encoding}
     if predicted:
         score = score_tag_prediction if tagging else score_prediction
-        for note in score(gold[0], predicted, scorer, **reading):
+        notes = score(gold[0], predicted, scorer, predicted_encoding=predicted_encoding, **reading)
+        for note in notes:
             say(f"memm-mpi: warning: {note}")
     elif model and tagging:
         _score_tagger(model, gold, scorer, reading)
@@ -72,6 +87,13 @@ def evaluate(
     scores = scorer.scores() | ({"errors": scorer.commonest_errors(errors)} if errors else {})
     with open_output() as stream:
         stream.write(json_line(scores) if as_json else "\n".join(_tables(scores)))
+
+
+def _refuse_flags(names: Iterable[str], purpose: str) -> None:
+    """Ignoring a flag would give a score that is not the one asked for."""
+    for name in names:
+        if click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            raise click.UsageError(f"{flag(name)} is only for {purpose}.")
 
 
 def _word_scorer(vocabulary: str | None, model: "Model | None") -> "WordScorer":

@@ -61,6 +61,8 @@ def _description(summary: dict[str, Any]) -> Iterator[str]:
     run = "objective iterations stopped ranks threads"
     facts |= {name: summary.get(name) for name in run.split()}
     facts |= {name: corpus[name] for name in ("sentences", "tokens")}
+    if isinstance(facts["objective"], float):
+        facts["objective"] = f"{facts['objective']:.2f}"
     yield table((name, value) for name, value in facts.items() if value is not None)
     files = ([file["name"], file["form"], file["sha256"]] for file in corpus["files"])
     yield table([["corpus", "form", "sha256 of its text"], *files])

@@ -1,5 +1,6 @@
 """Everything the commands print goes through here."""
 
+import errno
 import json
 import os
 import re
@@ -42,7 +43,8 @@ def table(rows: Iterable[Sequence[object]], indent: str = "") -> str:
     """Columns that line up on a terminal, where a Chinese character is two cells wide."""
 
     def width(text: str) -> int:
-        return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text)
+        spacing = (char for char in text if unicodedata.category(char) not in ("Mn", "Me", "Cf"))
+        return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in spacing)
 
     cells = [[printable(str(cell)) for cell in row] for row in rows]
     widths = [max(map(width, column)) for column in zip(*cells, strict=True)]
@@ -59,7 +61,9 @@ def open_output(path: str | None = None) -> Iterator[TextIO]:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Leave quietly when the reader does.
     try:
         with ExitStack() as stack:
-            if path is None or path == "-":
+            if path is None or path in ("-", "/dev/stdout"):
+                if sys.stdout is None:
+                    raise OSError(errno.EBADF, "it is closed")
                 yield sys.stdout
                 sys.stdout.flush()
                 return

@@ -55,7 +55,7 @@ def segment(
       echo 今天天气很好 | memm-mpi segment -m model.h5
     """
     from memm_mpi import Model
-    from memm_mpi.corpus import read_text
+    from memm_mpi.corpus import name_of, read_text
     from memm_mpi.lattice.sentence import check_nbest
     from memm_mpi.threads import Threads, usable_cores
 
@@ -71,7 +71,9 @@ def segment(
         render = _by_line(partial(_as_ranked_lines, segmenter, nbest, delimiter))
     with open_output(output) as stream, Threads(threads or len(usable_cores())) as pool:
         for source in files or ["-"]:
-            for _, lines in read_text(source, encoding):
+            for first_line, lines in read_text(source, encoding):
+                if nbest:
+                    _check_lengths(lines, nbest, name_of(source), first_line)
                 stream.writelines(pool.map(render, _shares(lines, pool.count)))
                 stream.flush()
 
@@ -87,6 +89,14 @@ def make_segmenter(
     for path in user_dict:
         segmenter.load_userdict(path, force=force_dict)
     return segmenter
+
+
+def _check_lengths(lines: str, nbest: int, source: str, first_line: int) -> None:
+    longest = limits.NBEST_CHARACTERS // nbest
+    for number, line in enumerate(lines.split("\n"), first_line):
+        if len(line) > longest:
+            cause = f"with --nbest {nbest} a line may have at most {longest:,} characters"
+            raise InputError.at(source, number, cause)
 
 
 def _shares(lines: str, count: int) -> Iterator[str]:

@@ -34,16 +34,17 @@ def tag(
     Example:
       memm-mpi tag -m chunker.h5 test.txt
     """
-    from memm_mpi import Tagger
+    from memm_mpi import Model, Tagger
     from memm_mpi.corpus import name_of, read_token_rows
     from memm_mpi.lattice.sentence import check_nbest
 
     if nbest is not None:
         check_nbest(nbest)
-    tagger = Tagger.load(model)
+    loaded = Model.load(model)
+    tagger, widths = Tagger(loaded), (loaded.schema.width, loaded.schema.width + 1)
     with open_output(output) as stream:
         for source in files or ["-"]:
-            for number, lines, rows in read_token_rows(source, encoding):
+            for number, lines, rows in read_token_rows(source, encoding, widths):
                 try:
                     stream.writelines(_tagged(tagger, lines, rows, nbest, probabilities))
                 except InputError as error:

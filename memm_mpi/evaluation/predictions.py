@@ -32,12 +32,13 @@ def score_prediction(
     *,
     form: str | None = None,
     encoding: str = "utf-8",
+    predicted_encoding: str | None = None,
 ) -> list[str]:
     """Feed `scorer` from two segmented files, and return a note on each line whose text differs.
 
     `form` is the gold file's. Where the texts differ, the predicted cuts are laid on the gold text.
     """
-    pairs, notes = _read_pairs(gold, predicted, "segment", form, encoding)
+    pairs, notes = _read_pairs(gold, predicted, "segment", form, encoding, predicted_encoding)
     for differs, run in groupby(pairs, _differs):
         # Neighbours that differ are scored as one, since a character may have moved between them.
         for group in [list(run)] if differs else ([pair] for pair in run):
@@ -54,9 +55,10 @@ def score_tag_prediction(
     *,
     form: str | None = None,
     encoding: str = "utf-8",
+    predicted_encoding: str | None = None,
 ) -> list[str]:
     """The same for tagged files. A gold token that the prediction lacks is a miss."""
-    pairs, notes = _read_pairs(gold, predicted, "tag", form, encoding)
+    pairs, notes = _read_pairs(gold, predicted, "tag", form, encoding, predicted_encoding)
     for truth, guess in pairs:
         tags = [_NO_TAG] * len(truth.answer)
         for position, gold_position in align(truth.text, guess.text).items():
@@ -66,7 +68,12 @@ def score_tag_prediction(
 
 
 def _read_pairs(
-    gold: Source, predicted: Source, task: str, form: str | None, encoding: str
+    gold: Source,
+    predicted: Source,
+    task: str,
+    form: str | None,
+    encoding: str,
+    predicted_encoding: str | None,
 ) -> tuple[list[_Pair], list[str]]:
     gold_name, name = name_of(gold), name_of(predicted)
     if gold == predicted == "-":
@@ -74,8 +81,9 @@ def _read_pairs(
     # A prediction is rarely in the gold file's form unless that is the one taggers write.
     own_form = form if form == ("words" if task == "segment" else "columns") else None
     truths = list(_sentences(CorpusReader([gold], task=task, form=form, encoding=encoding)))
+    own_encoding = predicted_encoding or encoding
     reader = CorpusReader(
-        [predicted], task=task, form=own_form, encoding=encoding, allow_raw_text=True
+        [predicted], task=task, form=own_form, encoding=own_encoding, allow_raw_text=True
     )
     guesses = list(_sentences(reader))
     pairs = list(zip(truths, guesses, strict=False))

@@ -28,9 +28,8 @@ def all_weights(model: Model) -> Iterator[Weight]:
             yield from _named(model, number, owners, nonzero[first : first + _ROWS_AT_ONCE])
     tags, (scores, _, legal) = model.schema.tags, model.transitions
     for previous, tag in np.argwhere(legal[:, :-1]).tolist():
-        yield Weight(
-            "transition", (*tags, "<start>")[previous], tags[tag], scores[previous, tag].item()
-        )
+        before = (*tags, "<start>")[previous]
+        yield Weight("transition", before, tags[tag], scores[previous, tag].item())
 
 
 def strongest(model: Model, count: int) -> dict[str, list[Weight]]:
@@ -57,10 +56,8 @@ def _owners(model: Model, number: int) -> tuple[I64, I64]:
 
 def _named(model: Model, number: int, owners: tuple[I64, I64], indices: Array) -> Iterator[Weight]:
     schema, (values, _, weights) = model.schema, model.tables[number]
-    table, (rows, pairs) = (
-        schema.templates.tables[number],
-        (each[indices].tolist() for each in owners),
-    )
+    table = schema.templates.tables[number]
+    rows, pairs = (each[indices].tolist() for each in owners)
     names = [template.name for template in table.templates]
     texts = {row: schema.value_text(table, values[row].tolist()) for row in set(rows)}
     for row, pair, weight in zip(rows, pairs, weights[indices].tolist(), strict=True):
