@@ -17,6 +17,7 @@ KNOWN, LISTED = "known.", "listed."  # The words of the training corpus, and of 
 COLUMNS = ("char", "class", "repeat", BIAS, *(each + f for each in (KNOWN, LISTED) for f in FACTS))
 _CHAR, _CLASS, _REPEAT, _BIAS, _KNOWN = range(5)
 _LISTED = _KNOWN + len(FACTS)
+NO_WORDS = -1  # As a sentence's fold, this leaves the word lists' columns as padding.
 
 
 class Knowledge(NamedTuple):
@@ -64,6 +65,8 @@ def derive_sentence(
         chars[i], classes[i], bias[i] = char, knowledge.classes[np.uint64(char)], 1
         repeats[i] = (char == previous) + 2 * (char == before_previous)
         previous, before_previous = char, previous
+    if fold == NO_WORDS:
+        return
     for first in range(_KNOWN, len(columns), _LISTED - _KNOWN):
         lexicon = knowledge.known if first == _KNOWN else knowledge.listed
         mark_words(

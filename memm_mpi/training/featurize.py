@@ -15,7 +15,7 @@ from memm_mpi.parallel.resources import require_memory
 from memm_mpi.parallel.team import Team
 from memm_mpi.threads import Threads
 from memm_mpi.training.shards import Shard
-from memm_mpi.training.vocabulary import FOLDS, count_words
+from memm_mpi.training.vocabulary import blinded, count_words, folds_of
 
 
 def learn_and_extract(
@@ -26,11 +26,10 @@ def learn_and_extract(
     if isinstance(shard.sentences, Tagged):
         schema = _with_symbols(schema, shard.sentences, team)
         return schema, extract_examples(schema, shard, threads)
-    # By place in the corpus, so that folds do not depend on the number of ranks.
-    folds = shard.places * FOLDS // shard.total
+    folds = folds_of(shard.places, shard.total)
     known, by_fold = count_words(shard.sentences, folds, schema.known, team)
     schema = replace(schema, known=known)
-    return schema, extract_examples(schema, shard, threads, (folds, by_fold))
+    return schema, extract_examples(schema, shard, threads, (blinded(folds, shard.places), by_fold))
 
 
 def extract_examples(

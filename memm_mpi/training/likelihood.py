@@ -11,7 +11,7 @@ from memm_mpi.features.templates import Plan
 from memm_mpi.kernels import Fixed, inline, kernel
 from memm_mpi.settings import MODEL_TYPES
 from memm_mpi.threads import Threads
-from memm_mpi.training.losses import Arcs, crf_loss, softmax_loss
+from memm_mpi.training.losses import SPILL, Arcs, crf_loss, softmax_loss
 
 _FACTORED, _MEMM, _CRF = range(len(MODEL_TYPES))
 # A float32 sum of many terms loses digits. Common features' sums move to float64 this often.
@@ -76,7 +76,7 @@ class Likelihood:
         firsts = np.flatnonzero(np.diff(starts // BLOCK, prepend=-1))
         blocks = np.column_stack([starts[firsts], (starts + lengths)[np.append(firsts[1:], 0) - 1]])
         longest, pairs = np.diff(blocks).max(), (self._tags + 1, self._tags)
-        scores, alphas = np.zeros((2, longest + 16, self._tags), np.float32)
+        scores, alphas = np.zeros((2, longest + SPILL, self._tags), np.float32)
         sums = np.zeros(len(self._task.common)), np.zeros(pairs)
         flow = aligned_zeros(pairs[0] * pairs[1] + 16)[:-16].reshape(pairs)  # Its own cache lines.
         return _Worker(blocks, gradient, *sums, flow, scores, alphas)

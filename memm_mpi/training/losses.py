@@ -13,6 +13,8 @@ from memm_mpi.features.padding import NO_TAG
 from memm_mpi.kernels import inline
 from memm_mpi.kernels.vector import exp, filled, largest, load, one_hot, store, total
 
+SPILL = 16  # Scores are exponentiated this many at a time, so their buffer needs as many spare.
+
 
 class Arcs(NamedTuple):
     """Learned transitions, (previous, next). The extra last row is the sentence's start."""
@@ -31,29 +33,41 @@ def softmax_loss(
     `by_previous` makes it a MEMM's -Σ log p(y|x, y'): the previous tag's weights join the scores,
     and their gradient is added to `flow`.
     """
-    loss, z_product, previous = 0.0, 1.0, tags + 0
+    # Three short loops, not one long one: the processor then overlaps many positions.
+    loss = 0.0
     for i in range(len(scores)):
-        if gold[i] == NO_TAG:
-            store(scores, i * tags, filled(0.0, tags))
-            previous = tags
-            continue
         target = one_hot(gold[i], tags)
         score = load(scores, i * tags, tags) - target * margin
         if by_previous:
-            score = score + load(arcs.weights, previous * tags, tags)
+            score = score + load(arcs.weights, _previous(gold, i, tags) * tags, tags)
         score = score - largest(score)
-        unnormalised = exp(score)
+        store(scores, i * tags, score)
+        loss -= total(score * target)
+
+    for at in range(0, len(scores) * tags, SPILL):
+        store(scores, at, exp(load(scores, at, SPILL)))
+
+    z_product = 1.0
+    for i in range(len(scores)):
+        if gold[i] == NO_TAG:
+            store(scores, i * tags, filled(0.0, tags))
+            continue
+        unnormalised = load(scores, i * tags, tags)
         z = total(unnormalised)
-        residual = unnormalised * (np.float32(1) / z) - target
+        residual = unnormalised * (np.float32(1) / z) - one_hot(gold[i], tags)
         store(scores, i * tags, residual)
         if by_previous:
-            store(flow, previous * tags, load(flow, previous * tags, tags) + residual)
-            previous = np.int64(gold[i])
-        loss -= total(score * target)
+            at = _previous(gold, i, tags) * tags
+            store(flow, at, load(flow, at, tags) + residual)
         z_product *= z  # One logarithm serves hundreds of positions.
         if z_product > 1e250:
             loss, z_product = loss + math.log(z_product), 1.0
     return loss + math.log(z_product)
+
+
+@inline
+def _previous(gold: U16, i: int, tags: int) -> int:
+    return tags if i == 0 or gold[i - 1] == NO_TAG else np.int64(gold[i - 1])
 
 
 @inline
@@ -72,7 +86,7 @@ def crf_loss(
         target = one_hot(gold[i], tags)
         score = load(scores, i * tags, tags) - target * margin
         score = score - largest(score)
-        if i == 0 or gold[i - 1] == NO_TAG:
+        if _previous(gold, i, tags) == tags:
             inflow = load(arcs.factors, tags * tags, tags)
         else:
             inflow, before = filled(0.0, tags), alphas[i - 1]
@@ -93,7 +107,7 @@ def crf_loss(
             continue
         onward = load(scores, i * tags, tags) * beta
         store(scores, i * tags, load(alphas, i * tags, tags) * beta - one_hot(gold[i], tags))
-        if i == 0 or gold[i - 1] == NO_TAG:
+        if _previous(gold, i, tags) == tags:
             store(flow, tags * tags, load(flow, tags * tags, tags) + onward)
             continue
         store(alphas, i * tags, onward)  # This alpha is spent, and its row serves as scratch.

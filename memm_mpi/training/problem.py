@@ -9,6 +9,7 @@ its owner, and so exactly once.
 import numpy as np
 
 from memm_mpi.arrays import F32, F64, I64, U32, Array, F32x2, aligned_zeros, expand_runs
+from memm_mpi.errors import InputError
 from memm_mpi.features.dataset import Dataset
 from memm_mpi.features.examples import Examples
 from memm_mpi.features.rows import Rows, from_full, row_sizes
@@ -47,6 +48,8 @@ class Problem:
         kind = ShardedPartition if sharded and team.size > 1 else RootPartition
         self.partition = kind(claims.rows, claims.widths, tags, dataset.options["min_count"], team)
         layout, owned = self.partition.layout, self.partition.owned
+        if not team.total(np.array([sum(map(len, self.partition.owned_rows))], float))[0]:
+            raise InputError("no feature is common enough: lower --min-count")
         self._require_room(sharded)
 
         self.weights, self._gradient = aligned_zeros(layout.size), aligned_zeros(layout.size)

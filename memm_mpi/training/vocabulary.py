@@ -1,7 +1,8 @@
 """The words of the training corpus, counted over all ranks, and those of outside lists.
 
 A lexicon of the training words is never wrong about the training text, and a model would learn
-to trust it blindly. So each fold of the corpus is shown only the words of the other folds.
+to trust it blindly. So each fold of the corpus is shown only the words of the other folds, and
+not all the rare ones; and some sentences are shown none, so that characters learn to stand alone.
 """
 
 from collections import Counter
@@ -14,16 +15,28 @@ from memm_mpi.corpus import E, Segmented, Source, name_of, read_word_list
 from memm_mpi.errors import InputError
 from memm_mpi.features.hashing import EMPTY_KEY, distinct, extend
 from memm_mpi.features.lexicon import WordList
+from memm_mpi.features.text_columns import NO_WORDS
 from memm_mpi.kernels import kernel
 from memm_mpi.parallel.team import Team
 
-FOLDS = 10
+_FOLDS = 10
+_BLIND_EVERY = 7  # One sentence in so many sees no word list.
+_RARE = 3  # Of words this rare, each fold misses two in five.
+
+
+def folds_of(places: I64, total: int) -> I64:
+    """By place in the corpus, so that folds do not depend on the number of ranks."""
+    return places * _FOLDS // total
+
+
+def blinded(folds: I64, places: I64) -> I64:
+    return np.where(places % _BLIND_EVERY == _BLIND_EVERY - 1, NO_WORDS, folds)
 
 
 def count_words(
     sentences: Segmented, folds: I64, earlier: WordList, team: Team
 ) -> tuple[WordList, I64x2]:
-    """All words, and their counts as each fold may see them. An extra, last fold sees everything.
+    """All words, and their counts as each fold may see them.
 
     `earlier` words come from another corpus, so every fold sees them.
     """
@@ -32,12 +45,14 @@ def count_words(
     def merge() -> tuple[WordList, I64x2]:
         words = sorted(set(earlier.words).union(*(found for found, _ in tallies)))
         numbers = {word: number for number, word in enumerate(words)}
-        own = np.zeros((len(words), FOLDS + 1), np.int64)
+        own = np.zeros((len(words), _FOLDS), np.int64)
         for found, counts in tallies:
-            own[[numbers[word] for word in found], :FOLDS] += counts
+            own[[numbers[word] for word in found]] += counts
         totals = own.sum(axis=1)
         totals[[numbers[word] for word in earlier.words]] += earlier.counts
-        return WordList(words, totals), totals[:, None] - own
+        seen = totals[:, None] - own
+        turn = np.arange(len(words))[:, None] + 2 * np.arange(_FOLDS)
+        return WordList(words, totals), np.where((seen <= _RARE) & (turn % 5 < 2), 0, seen)
 
     return team.from_root(merge)
 
@@ -50,12 +65,12 @@ def _tally(sentences: Segmented, folds: I64) -> tuple[list[str], I64x2]:
     found = distinct(keys)
     words_so_far = np.searchsorted(stops, np.cumsum(sentences.lengths), "right")
     word_folds = np.repeat(folds, np.diff(words_so_far, prepend=0))
-    counts = np.bincount(word_folds + found.numbers * FOLDS, None, (len(found.firsts) + 1) * FOLDS)
+    counts = np.bincount(word_folds + found.numbers * _FOLDS, None, (len(found.firsts) + 1) * _FOLDS)
 
     starts = np.append(0, stops)[found.firsts]
     lengths = stops[found.firsts] - starts
     lines = np.insert(sentences.codes[expand_runs(starts, lengths)], np.cumsum(lengths), ord("\n"))
-    return to_text(lines).split("\n")[:-1], counts.reshape(-1, FOLDS)[1:]
+    return to_text(lines).split("\n")[:-1], counts.reshape(-1, _FOLDS)[1:]
 
 
 @kernel

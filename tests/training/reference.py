@@ -1,0 +1,69 @@
+"""The objectives as their formulas state them: float64, strings, and every path written out."""
+
+from itertools import product
+
+import numpy as np
+
+from memm_mpi.features.padding import PAD
+from memm_mpi.features.rows import observed_pairs
+from memm_mpi.parallel.team import Team
+from memm_mpi.settings import Settings
+from memm_mpi.threads import Threads
+from memm_mpi.training.clock import Clock
+from memm_mpi.training.preparation import Preparation
+from memm_mpi.training.problem import Problem
+
+
+def make_problem(corpus, team=None, **options):
+    settings, team = Settings(**options), team or Team()
+    threads = Threads(settings.threads or 1)
+    dataset = Preparation(settings, None, team, threads).dataset(corpus)
+    sharded = settings.partition == "sharded"
+    model_type = settings.model_type or "factored"
+    return Problem(dataset, None, model_type, settings.l2, sharded, team, threads, Clock())
+
+
+def weight_names(problem):
+    """(template, its symbols as text, tag) for each owned weight of a tagging problem."""
+    schema, names = problem.schema, []
+    tags, tables = len(schema.tags), schema.templates.tables
+    for number, rows in enumerate(problem.partition.owned_rows):
+        size = problem.partition.widths[number] * tags
+        sparse = problem.partition.layout.is_sparse
+        pairs = zip(*observed_pairs(rows), strict=True) if sparse else np.ndindex(len(rows), size)
+        for row, pair in pairs:
+            value, tag = rows["value"][row], schema.tags[pair % tags]
+            if number == len(tables):
+                names.append(("previous", (*schema.tags, None)[value[0]], tag))
+            else:
+                symbols = tuple(None if each == PAD else schema.symbols[each] for each in value)
+                names.append((tables[number].templates[pair // tags], symbols, tag))
+    return names
+
+
+def objective(weights, sentences, templates, tags, model_type, l2, margin):
+    def unary(rows, i, tag):
+        def symbol(atom):
+            at = i + atom.offset
+            return rows[at][int(atom.column[1:])] if 0 <= at < len(rows) else None
+
+        keys = ((each, tuple(map(symbol, each.atoms)), tag) for each in templates)
+        return sum(weights.get(key, 0) for key in keys) - margin * (tag == rows[i][-1])
+
+    def step(rows, i, previous, tag):
+        return unary(rows, i, tag) + weights.get(("previous", previous, tag), 0)
+
+    def path_score(rows, path):
+        return sum(step(rows, i, (None, *path)[i], tag) for i, tag in enumerate(path))
+
+    value = sum(l2 * getattr(key[0], "penalty", 1) * w**2 / 2 for key, w in weights.items())
+    for rows in sentences:
+        gold = [row[-1] for row in rows]
+        value -= path_score(rows, gold)
+        if model_type == "crf":
+            paths = product(tags, repeat=len(rows))
+            value += np.logaddexp.reduce([path_score(rows, path) for path in paths])
+        else:
+            for i, previous in enumerate([None, *gold[:-1]]):
+                value += np.logaddexp.reduce([step(rows, i, previous, tag) for tag in tags])
+    return value

@@ -1,0 +1,59 @@
+import random
+
+import numpy as np
+import pytest
+
+from tests.training.reference import make_problem, objective, weight_names
+
+TEMPLATES = "margin = 0.5\nc0[-1]\nc0[0] penalty=0.25\nc0[2]\nc1[-1,0]\nc1[0,1]\nc0[0] c1[1]\n"
+
+
+@pytest.mark.parametrize("pairs", ["all", "observed"])
+@pytest.mark.parametrize("model_type", ["factored", "memm", "crf"])
+def test_value_and_gradient_match_the_formula(tmp_path, model_type, pairs):
+    chance = random.Random(0)
+    sentences = [
+        [(chance.choice("abc"), chance.choice("xy"), chance.choice("PQRT")) for _ in range(length)]
+        for length in (1, 3, 2, 4, 3)
+    ]
+    (tmp_path / "templates").write_text(TEMPLATES)
+    options = {"task": "tag", "model_type": model_type, "pairs": pairs, "threads": 2}
+    problem = make_problem(sentences, templates=tmp_path / "templates", l2=0.7, **options)
+    names, schema = weight_names(problem), problem.schema
+    generator = np.random.default_rng(0)
+    problem.x[:] = generator.normal(0, 0.5, len(names))
+    x = problem.x.astype(np.float64)
+
+    def truth(point):
+        weights, templates = dict(zip(names, point, strict=True)), schema.templates.templates
+        return objective(weights, sentences, templates, schema.tags, model_type, 0.7, 0.5)
+
+    assert problem.evaluate() == pytest.approx(truth(x), rel=1e-6)
+    for direction in generator.normal(0, 1, (4, len(x))):
+        slope = (truth(x + 1e-5 * direction) - truth(x - 1e-5 * direction)) / 2e-5
+        assert problem.gradient @ direction == pytest.approx(slope, abs=1e-4)
+
+
+def test_observed_pairs_are_exactly_those_in_the_corpus(tmp_path):
+    (tmp_path / "templates").write_text("c0[0]\nc0[1]\n")
+    sentences = [[("a", "P"), ("b", "Q")], [("a", "Q")]]
+    options = {"task": "tag", "pairs": "observed", "templates": tmp_path / "templates"}
+    names = weight_names(make_problem(sentences, l2=1, **options))
+    assert sorted((template.name, str(value[0]), tag) for template, value, tag in names) == [
+        ("c0[0]", "a", "P"),
+        ("c0[0]", "a", "Q"),
+        ("c0[0]", "b", "Q"),
+        ("c0[1]", "None", "Q"),
+        ("c0[1]", "b", "P"),
+    ]
+
+
+def test_a_very_common_feature_keeps_its_digits(tmp_path):
+    """Summed naively in float32, two million like terms would be wrong in the second digit."""
+    (tmp_path / "templates").write_text("bias[0]\n")
+    problem = make_problem([["一"] * 1000] * 2000, templates=tmp_path / "templates", l2=0)
+    problem.x[:] = [0.1, 0.2, 0.3, 0.4]
+    p = np.exp(problem.x.astype(np.float64))
+    p /= p.sum()
+    assert problem.evaluate() == pytest.approx(-2e6 * np.log(p[3]), rel=1e-6)
+    np.testing.assert_allclose(problem.gradient, 2e6 * (p - [0, 0, 0, 1]), rtol=5e-4)
