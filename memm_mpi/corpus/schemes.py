@@ -60,7 +60,8 @@ def _candidates(tags: Sequence[str]) -> list[Array]:
 
 
 def fits_every_length(legal: Array) -> bool:
-    reachable, visited = legal[-1, :-1], set()
+    reachable = legal[-1, :-1]
+    visited: set[bytes] = set()
     while reachable.tobytes() not in visited:
         # A real scheme repeats within a few steps. A crafted one could take an age to.
         if not legal[:-1, -1][reachable].any() or len(visited) > len(legal):

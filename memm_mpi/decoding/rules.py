@@ -63,7 +63,7 @@ def character_flags(rules: frozenset[str]) -> U8:
 @inline
 def needs_overrides(flags: U8, text: U32) -> bool:
     """Whether a rare rule might apply."""
-    previous = 0
+    previous = np.int64(0)
     for i in range(len(text)):
         code = text[i]
         if flags[code] & (_RARE | _LINK_SIGN) and (
@@ -80,7 +80,7 @@ def needs_overrides(flags: U8, text: U32) -> bool:
 @inline
 def mark_gaps(flags: U8, text: U32, overrides: U8, gaps: U8) -> None:
     """`gaps[i]` lies before `text[i]`. `overrides` is as long as `gaps`, or empty."""
-    size, before = len(text), 0
+    size, before = len(text), np.int64(0)
     for i in range(size):
         here = np.int64(flags[text[i]])
         in_a_run = before & here & (_ASCII | _DIGIT)

@@ -74,8 +74,8 @@ def _plot_transitions(axes: Any, model: Model) -> None:
     if not few:
         axes.figure.colorbar(image, ax=axes)
         return
-    for (row, column), value in np.ma.ndenumerate(shown):
-        axes.text(column, row, f"{value:.2f}", ha="center", va="center")
+    for row, column in np.argwhere(legal[:, :-1]):
+        axes.text(column, row, f"{values[row, column]:.2f}", ha="center", va="center")
 
 
 def _drawable(names: list[str]) -> tuple[list[str], Path]:

@@ -69,7 +69,7 @@ class Lattice:
         log_z = np.logaddexp.reduce(forward[0] + backward[0])
         inside = so_far[last] - so_far[first]
         log_p = forward[first, path[first]] + inside + backward[last, path[last]] - log_z
-        return np.exp(np.minimum(log_p, 0))
+        return np.asarray(np.exp(np.minimum(log_p, 0)))
 
     def marginals(self) -> F64x2:
         """The probability of each state at each position."""
