@@ -4,6 +4,7 @@ Kernels take their compiled signatures from these annotations.
 """
 
 import codecs
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -24,6 +25,9 @@ F32x2: TypeAlias = np.ndarray[tuple[int, int], np.dtype[np.float32]]
 F64x2: TypeAlias = np.ndarray[tuple[int, int], np.dtype[np.float64]]
 
 CACHE_LINE = 64
+
+# In a kernel `int` leaves an unsigned number unsigned, and sums of mixed kinds become floats.
+signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 
 def to_codes(text: str) -> U32:

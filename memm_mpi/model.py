@@ -34,6 +34,7 @@ class Model:
     model_type: str
     tables: list[TableWeights]
     transitions: Transitions
+    temperature: float  # Scores are divided by it to give calibrated probabilities.
     training: dict[str, Any]  # Settings, corpus checksums, history and timings.
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -77,8 +77,12 @@ class Settings:
     )
     l1: float = _option(0.0, float, "The penalty l1·Σ|w|, for a smaller model.", "X", highest=1e6)
     max_iter: int = _option(500, int, "Stop after N iterations.", "N", lowest=1)
-    tol: float = _option(
-        6e-4, float, "Stop when an iteration gains less than this share of the objective.", "X"
+    tol: float | None = _option(
+        None,
+        float,
+        "Stop when an iteration gains less than this share of the objective. By default the"
+        " templates' own.",
+        "X",
     )
     optimizer: str = _option(
         "lbfgs", ("lbfgs", "scipy"), "Preconditioned L-BFGS, or SciPy's as a slow reference."

@@ -6,7 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memm_mpi.arrays import F32, F64, I64, U8, U16, U32, U64, F32x2, U32x2, to_codes, to_text
+from memm_mpi.arrays import (
+    F32,
+    F64,
+    I64,
+    U8,
+    U16,
+    U32,
+    U64,
+    F32x2,
+    U32x2,
+    signed,
+    to_codes,
+    to_text,
+)
 from memm_mpi.corpus import B, E, M, S
 from memm_mpi.decoding.rules import CUT, JOIN, SPACE, mark_gaps, needs_overrides
 from memm_mpi.decoding.weights import IndexedWeights, find_rows
@@ -182,7 +195,7 @@ def _write_words(work: _Workspace, size: int, delimiter: U32, output: U32) -> in
             output[at + k] = delimiter[k]
         at += width * np.uint64(work.path[i] >= E and i + 1 < size)
     output[at] = _NEWLINE
-    return np.int64(at) + 1
+    return signed(at) + 1
 
 
 @inline
@@ -194,4 +207,4 @@ def _write_tokens(work: _Workspace, size: int, text: U32, output: U32) -> int:
     for i in range(len(text)):
         output[at], output[at + np.uint64(1)] = text[i], 0
         at += np.uint64(1 + (work.gaps[i + 1] == CUT))
-    return np.int64(at) - 1
+    return signed(at) - 1

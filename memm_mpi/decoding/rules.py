@@ -11,7 +11,7 @@ from functools import cache
 
 import numpy as np
 
-from memm_mpi.arrays import U8, U32, Array, bounds_of
+from memm_mpi.arrays import U8, U32, Array, bounds_of, signed
 from memm_mpi.features.characters import paint
 from memm_mpi.kernels import inline
 
@@ -63,7 +63,7 @@ def character_flags(rules: frozenset[str]) -> U8:
 @inline
 def needs_overrides(flags: U8, text: U32) -> bool:
     """Whether a rare rule might apply."""
-    previous = np.int64(0)
+    previous = 0
     for i in range(len(text)):
         code = text[i]
         if flags[code] & (_RARE | _LINK_SIGN) and (
@@ -73,16 +73,16 @@ def needs_overrides(flags: U8, text: U32) -> bool:
             or (code == _DOT and previous | 0x20 == _W)
         ):
             return True
-        previous = np.int64(code)
+        previous = signed(code)
     return False
 
 
 @inline
 def mark_gaps(flags: U8, text: U32, overrides: U8, gaps: U8) -> None:
     """`gaps[i]` lies before `text[i]`. `overrides` is as long as `gaps`, or empty."""
-    size, before = len(text), np.int64(0)
+    size, before = len(text), 0
     for i in range(size):
-        here = np.int64(flags[text[i]])
+        here = signed(flags[text[i]])
         in_a_run = before & here & (_ASCII | _DIGIT)
         gaps[i] = CUT if (before ^ here) & SPACE else JOIN if in_a_run else FREE
         before = here

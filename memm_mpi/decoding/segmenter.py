@@ -156,7 +156,7 @@ class Segmenter:
         scores, origins = self._cutter().score(
             codes, find_overrides(text, codes, self._rules, forced)
         )
-        temperature = self._model.schema.templates.temperature
+        temperature = self._model.temperature
         return word_lattice(scores, origins, len(text), listed, self._engine.chain, temperature)
 
     def _cutter(self) -> Cutter:

@@ -67,7 +67,7 @@ class Tagger:
         reach, tags = self._schema.plan.reach, len(self._schema.tags)
         scores = self._scores([rows])[0][reach:-reach]
         _normalise(scores, self._chain, np.empty(tags, np.float32), tags)
-        return Lattice(scores, self._chain, self._schema.templates.temperature)
+        return Lattice(scores, self._chain, self._model.temperature)
 
     def _scores(self, sentences: list[Sequence[Row]]) -> tuple[F32x2, I64]:
         if any(isinstance(sentence, str) for sentence in sentences):

@@ -5,25 +5,28 @@ from typing import NamedTuple
 import numpy as np
 
 from memm_mpi.arrays import F32, I64, U64, F32x2, U32x2, U64x2, aligned_zeros, bounds_of
-from memm_mpi.features.cells import Layout, SparseCells, score_positions
+from memm_mpi.features.cells import BLOCK, Layout, SparseCells, score_positions
 from memm_mpi.features.hashing import fill_keys, insert, look_up
 from memm_mpi.features.templates import Plan
 from memm_mpi.kernels import inline, kernel
+from memm_mpi.kernels.vector import prefetch
 from memm_mpi.model import Model
 
 _SLOTS_PER_ROW = 3
+_FITS_IN_CACHE = 1 << 15
 
 
 class IndexedWeights(NamedTuple):
     plan: Plan
-    index: U64x2  # One hash table after another, each from a value's key to its row's first cell.
+    indexes: U64x2  # One hash table after another, each from a value's key to its row's first cell.
     index_bounds: I64
     sparse: SparseCells
     vector: F32
+    cell_size: int  # 0 if cells are sparse.
 
     @property
     def is_sparse(self) -> bool:
-        return len(self.sparse.bounds) > 0
+        return not self.cell_size
 
 
 def index_weights(model: Model) -> tuple[IndexedWeights, Layout]:
@@ -39,7 +42,8 @@ def index_weights(model: Model) -> tuple[IndexedWeights, Layout]:
     for table, each in enumerate(rows):
         cells = layout.row_cells(table)[:-1].astype(np.uint32)
         insert(index[bounds[table] : bounds[table + 1]], each["key"].copy(), cells)
-    return IndexedWeights(schema.plan, index, bounds, layout.sparse, vector), layout
+    cell_size = 0 if layout.is_sparse else len(schema.tags)
+    return IndexedWeights(schema.plan, index, bounds, layout.sparse, vector, cell_size), layout
 
 
 @inline
@@ -48,8 +52,11 @@ def find_rows(weights: IndexedWeights, columns: U32x2, keys: U64, row_cells: U32
     plan = weights.plan
     for table in range(len(row_cells)):
         fill_keys(columns, plan.atoms[plan.atom_bounds[table] : plan.atom_bounds[table + 1]], keys)
-        index = weights.index[weights.index_bounds[table] : weights.index_bounds[table + 1]]
+        index = weights.indexes[weights.index_bounds[table] : weights.index_bounds[table + 1]]
         look_up(index, keys, row_cells[table])
+        if len(index) > _FITS_IN_CACHE:  # Let its rows arrive while the next table is searched.
+            for i in range(min(len(keys), BLOCK)):
+                prefetch(weights.vector, row_cells[table, i] * weights.cell_size)
 
 
 @kernel

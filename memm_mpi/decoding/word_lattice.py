@@ -18,7 +18,7 @@ from memm_mpi.decoding.dictionary import Use
 from memm_mpi.lattice.chain import Chain
 from memm_mpi.lattice.sentence import Lattice
 
-_SOFT_BONUS = 4.0
+_SOFT_BONUS = 5.0  # In log odds.
 _NEVER_PENALTY = 200.0  # Finite, since a stronger rule may leave no other way.
 _COUNTED_LENGTHS = (4, 8, limits.SOFT_WORD_LENGTH)  # Few, as each has its compiled Viterbi.
 
@@ -63,7 +63,9 @@ def word_lattice(
     tags, follows = _counting_states(counted)
     arcs = np.where(follows, chain.arcs[np.append(tags, -1)][:, tags], np.float32(-np.inf))
     scores = scores.take(tags, axis=1)
-    bonus = [_SOFT_BONUS if use is Use.SOFT else -_NEVER_PENALTY for _, _, use in listed]
+    bonus = [
+        _SOFT_BONUS * temperature if use is Use.SOFT else -_NEVER_PENALTY for _, _, use in listed
+    ]
     scores[np.searchsorted(origins, spans[:, 1] - 1), counted + lengths - 1] += bonus
     chain = Chain(np.ascontiguousarray(arcs), chain.finals[tags], chain.local_factors)
     return WordLattice(Lattice(scores, chain, temperature), tags, origins, size)

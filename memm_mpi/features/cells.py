@@ -10,12 +10,13 @@ from memm_mpi.arrays import F32, I64, U8, U32, F32x2, I64x2, U32x2, bounds_of
 from memm_mpi.errors import InputError
 from memm_mpi.features.rows import Rows, is_sparse, observed_pairs
 from memm_mpi.kernels import Fixed, inline, kernel
-from memm_mpi.kernels.vector import filled, load, peek, store
+from memm_mpi.kernels.vector import filled, load, peek, prefetch, store
 
 # The vector starts with a row of zeros, as wide as any, which every unknown value points to.
 NULL_CELLS = 2 * (limits.TEMPLATE_OFFSET + 1)
 # Positions worked on together: few enough that their scores and rows stay in cache.
 BLOCK = 512
+_LOOK_AHEAD = 128
 
 
 class SparseCells(NamedTuple):
@@ -71,6 +72,24 @@ def _check_addressable(count: int) -> None:
 
 
 @inline
+def _aim(lookup: I64, row_cells: U32x2, start: int, size: int) -> tuple[int, int, int]:
+    """Where in `row_cells` a template reads, where it looks ahead, and its cell in the row."""
+    first = lookup[0] * row_cells.shape[1] + start + lookup[1]
+    return first, min(first + _LOOK_AHEAD, row_cells.size - size), lookup[2]
+
+
+@inline
+def _fetch_ahead(
+    vector: F32, sparse: SparseCells, cell: int, within: int, tags: int, is_sparse: int
+) -> None:
+    """A table's first template brings its rows into cache for the others."""
+    if within == 0 and is_sparse:
+        prefetch(sparse.bounds, cell)
+    elif within == 0:
+        prefetch(vector, cell * tags)
+
+
+@inline
 def add_up_scores(
     weights: F32,
     sparse: SparseCells,
@@ -89,9 +108,9 @@ def add_up_scores(
     for i in range(len(scores)):
         store(scores, i * tags, filled(0.0, tags))
     for template in range(len(lookups)):
-        first = lookups[template, 0] * row_cells.shape[1] + start + lookups[template, 1]
-        within = lookups[template, 2]
+        first, ahead, within = _aim(lookups[template], row_cells, start, len(scores))
         for i in range(len(scores)):
+            _fetch_ahead(weights, sparse, peek(row_cells, ahead + i), within, tags, is_sparse)
             cell = peek(row_cells, first + i) + within
             if is_sparse:
                 for k in range(peek(sparse.bounds, cell), peek(sparse.bounds, cell + 1)):
@@ -134,9 +153,9 @@ def spread_residuals(
 ) -> None:
     """The transpose of `add_up_scores`: add each position's residuals to all of its cells."""
     for template in range(len(lookups)):
-        first = lookups[template, 0] * row_cells.shape[1] + start + lookups[template, 1]
-        within = lookups[template, 2]
+        first, ahead, within = _aim(lookups[template], row_cells, start, len(residuals))
         for i in range(len(residuals)):
+            _fetch_ahead(gradient, sparse, peek(row_cells, ahead + i), within, tags, is_sparse)
             cell = peek(row_cells, first + i) + within
             if is_sparse:
                 for k in range(peek(sparse.bounds, cell), peek(sparse.bounds, cell + 1)):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memm_mpi.arrays import I64, U8, U32, U64, Array, I64x2, U32x2, U64x2
+from memm_mpi.arrays import I64, U8, U32, U64, Array, I64x2, U32x2, U64x2, signed
 from memm_mpi.kernels import inline, kernel
 from memm_mpi.kernels.vector import prefetch
 
@@ -106,7 +106,7 @@ def _number_keys(keys: U64, wanted: U8, table: U64x2, found: Distinct) -> int:
             size += 1
             table[slot, 0], table[slot, 1] = keys[i], size
         found.numbers[i] = table[slot, 1]
-        found.counts[np.int64(table[slot, 1]) - 1] += 1
+        found.counts[signed(table[slot, 1]) - 1] += 1
     return size
 
 

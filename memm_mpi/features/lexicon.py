@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memm_mpi.arrays import F64, I64, U32, Array, F32x2, U32x2, U64x2, to_codes
+from memm_mpi.arrays import F64, I64, U32, Array, F32x2, U32x2, U64x2, signed, to_codes
 from memm_mpi.corpus import B, E, M, S
 from memm_mpi.features.characters import fold_width
 from memm_mpi.features.hashing import EMPTY_KEY, empty_table, extend, probe
@@ -58,7 +58,7 @@ def _insert_words(codes: U32, prefixes: U64x2, numbers: I64) -> None:
         elif length < _LONGEST_WORD:
             length, key = length + 1, extend(key, np.uint32(fold_width(codes[i])))
             slot = probe(prefixes, key)
-            entry = np.int64(prefixes[slot, 1])
+            entry = signed(prefixes[slot, 1])
             if codes[i + 1] != _NEWLINE:
                 entry |= 1
             else:
@@ -95,12 +95,12 @@ def mark_words(
                 break
         begin[start] = min(longest, _LENGTH_CAP)
         for within in range(start + 1, start + longest - 1):
-            inside[within] = max(inside[within], begin[start])
+            inside[within] = max(signed(inside[within]), min(longest, _LENGTH_CAP))
         cost_to_end[start], step[start], rarity[start] = best, best_length, int(best_cost / 2)
 
     start = 0
     while start < size:
-        length = np.int64(step[start])
+        length = signed(step[start])
         for within in range(start, start + length):
             tag[within], step[within], rarity[within] = M, min(length, _LENGTH_CAP), rarity[start]
         tag[start + length - 1] = E

@@ -16,6 +16,7 @@ TRANSITIONS = ("counted", "legal", "none")
 BIAS = "bias"
 
 _SMALLEST, _LARGEST = 1e-6, 1e6
+_NUMBERS = ("l2", "margin", "tol", "temperature")
 _SETTING = re.compile(r"([a-z]\w*)\s*=\s*(\S+)")
 _TERM = re.compile(r"([\w.]+)\[\s*([-+]?\d{1,9}(?:\s*,\s*[-+]?\d{1,9})*)\s*\]\s*")
 _CRFPP_MACRO = re.compile(r"%x\[\s*([-+]?\d{1,9})\s*,\s*(\d{1,9})\s*\]")
@@ -68,7 +69,7 @@ def parse_templates(
 
 def format_templates(templates: TemplateSet) -> list[str]:
     """Lines that `parse_templates` reads back as the same set."""
-    names = ("l2", "margin", "temperature", "transitions")
+    names = (*_NUMBERS, "transitions")
     return [f"{name} = {getattr(templates, name)}" for name in names] + [
         each.name if each.penalty == 1 else f"{each.name} penalty={each.penalty}"
         for each in templates.templates
@@ -76,10 +77,10 @@ def format_templates(templates: TemplateSet) -> list[str]:
 
 
 def _setting(name: str, value: str) -> float | str:
-    if name in ("l2", "margin", "temperature"):
-        return _number(name, value, zero_allowed=name != "temperature")
+    if name in _NUMBERS:
+        return _number(name, value, zero_allowed=True)
     if name != "transitions":
-        raise ValueError(f"unknown setting {name!r}: use l2, margin, temperature or transitions")
+        raise ValueError(f"unknown setting {name!r}: use {', '.join(_NUMBERS)} or transitions")
     if value not in TRANSITIONS:
         raise ValueError(f"transitions must be one of {', '.join(TRANSITIONS)}")
     return value

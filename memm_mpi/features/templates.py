@@ -60,7 +60,8 @@ class TemplateSet:
     templates: tuple[Template, ...]
     l2: float = 1.0
     margin: float = 0.0
-    temperature: float = 1.0
+    tol: float = 6e-4
+    temperature: float = 0.0  # 0 leaves it to the trainer.
     transitions: str = "legal"
 
     @cached_property

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memm_mpi.arrays import F64, I64, U8, U32, I64x2, U32x2, bounds_of
+from memm_mpi.arrays import F64, I64, U8, U32, I64x2, U32x2, bounds_of, signed
 from memm_mpi.corpus import BMES
 from memm_mpi.features.characters import CLASSES, fold_width
 from memm_mpi.features.lexicon import FACTS, Lexicon, mark_words
@@ -61,7 +61,7 @@ def derive_sentence(
     classes, repeats, bias = columns[_CLASS, at:], columns[_REPEAT, at:], columns[_BIAS, at:]
     previous = before_previous = PAD
     for i in range(len(codes)):
-        char = fold_width(np.int64(codes[i]))
+        char = fold_width(signed(codes[i]))
         chars[i], classes[i], bias[i] = char, knowledge.classes[np.uint64(char)], 1
         repeats[i] = (char == previous) + 2 * (char == before_previous)
         previous, before_previous = char, previous

@@ -38,6 +38,6 @@ def summarise(model: Model) -> dict[str, Any]:
         "known_words": len(schema.known.words),
         "listed_words": len(schema.listed.words),
         "margin": schema.templates.margin,
-        "temperature": schema.templates.temperature,
+        "temperature": model.temperature,
         "transitions": transitions,
     } | model.training

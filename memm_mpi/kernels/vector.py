@@ -9,9 +9,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from memm_mpi.arrays import F32, Array
+from memm_mpi.arrays import Array
 
-Vector: TypeAlias = F32
+Vector: TypeAlias = Array
 
 
 def load(array: Array, offset: int, lanes: int) -> Vector:

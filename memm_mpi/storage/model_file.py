@@ -33,7 +33,8 @@ _HEADER = {
 
 def write_model(model: Model, path: File) -> None:
     schema = model.schema
-    with hdf5.writing(path, _KIND, {"model_type": model.model_type} | model.training) as file:
+    header = {"model_type": model.model_type, "temperature": model.temperature} | model.training
+    with hdf5.writing(path, _KIND, header) as file:
         write_schema(file, schema)
         for name, array in model.transitions._asdict().items():
             hdf5.write(file, f"transitions/{name}", array)
@@ -57,15 +58,15 @@ def read_model(path: File) -> Model:
             hdf5.read(file, "transitions/counts", np.int64, size, size),
             hdf5.read(file, "transitions/legal", np.bool_, size, size),
         )
-        model_type = header.pop("model_type")
-        if model_type not in MODEL_TYPES or not _fits(header, _HEADER):
+        model_type, temperature = header.pop("model_type"), float(header.pop("temperature"))
+        if model_type not in MODEL_TYPES or not temperature > 0 or not _fits(header, _HEADER):
             raise ValueError("its header is impossible")
         if not fits_every_length(transitions.legal):
             raise ValueError("its transitions leave some sentences no legal tags")
         sparse = header["settings"]["pairs"] == "observed"
         numbers = range(len(schema.templates.tables))
         tables = [_read_table(file, schema, number, sparse) for number in numbers]
-        return Model(schema, model_type, tables, transitions, header)
+        return Model(schema, model_type, tables, transitions, temperature, header)
 
 
 def _fits(value: Any, form: Any) -> bool:

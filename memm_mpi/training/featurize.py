@@ -67,8 +67,8 @@ def _with_symbols(schema: Schema, sentences: Tagged, team: Team) -> Schema:
             )
         if schema.tags and (new := sorted(tags - set(schema.tags))):
             raise InputError(f"--init cannot add tags, and the model lacks {', '.join(new[:5])}")
-        symbols = schema.symbols + sorted(symbols.difference(schema.symbols))
-        return replace(schema, tags=schema.tags or tuple(sorted(tags)), symbols=symbols)
+        numbered = schema.symbols + sorted(symbols.difference(schema.symbols))
+        return replace(schema, tags=schema.tags or tuple(sorted(tags)), symbols=numbered)
 
     return team.from_root(merge)
 

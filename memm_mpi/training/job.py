@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from functools import partial
 from threading import Event
 from time import monotonic
 from typing import Any
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from memm_mpi import __version__
+from memm_mpi.arrays import I64x2
 from memm_mpi.atomic import check_writable
 from memm_mpi.errors import InputError, Interrupted
 from memm_mpi.features.dataset import Dataset
@@ -21,6 +21,7 @@ from memm_mpi.parallel.team import Team
 from memm_mpi.settings import File, Settings, flag
 from memm_mpi.threads import Threads
 from memm_mpi.training.assembly import assemble_tables
+from memm_mpi.training.calibration import temperature_for
 from memm_mpi.training.checkpoints import Checkpoints
 from memm_mpi.training.clock import PHASES, Clock
 from memm_mpi.training.lbfgs import Lbfgs
@@ -97,7 +98,7 @@ class Job:
             )
             counts = problem.transition_counts.astype(np.int64)
             counts += init.transitions.counts if init else 0
-            monitor = self._monitor(problem, counts)
+            monitor = self._monitor(problem, counts, clock)
             self._announce(dataset, problem, threads)
 
             clock.switch("optimiser")
@@ -116,9 +117,9 @@ class Job:
         tables = assemble_tables(schema, partition, weights, init, prune=settings.l1 > 0)
         if not team.is_root:
             return None
-        return Model(
-            schema, choices["model_type"], tables, transitions, record | {"stopped": reason}
-        )
+        model_type, record["stopped"] = choices["model_type"], reason
+        temperature = temperature_for(schema, model_type)
+        return Model(schema, model_type, tables, transitions, temperature, record)
 
     def _threads(self) -> Threads:
         fair = fair_threads(self.team)
@@ -143,11 +144,15 @@ class Job:
                 raise InputError(f"{flag(name)} must be {old}, as in the --init model")
         return chosen
 
-    def _monitor(self, problem: Problem, counts: Any) -> Monitor:
-        score = partial(held_out_score, problem, problem.dev, counts) if problem.dev else None
-        return Monitor(
-            problem.x, self.settings, score, self.progress if self.team.is_root else None
-        )
+    def _monitor(self, problem: Problem, counts: I64x2, clock: Clock) -> Monitor:
+        def score_dev() -> float:
+            with clock.phase("objective"):
+                return held_out_score(problem, counts)
+
+        tol = problem.schema.templates.tol if self.settings.tol is None else self.settings.tol
+        report = self.progress if self.team.is_root else None
+        score = score_dev if problem.dev else None
+        return Monitor(problem.x, tol, self.settings.max_iter, score, report)
 
     def _announce(self, dataset: Dataset, problem: Problem, threads: Threads) -> None:
         weights = int(self.team.total(np.array([len(problem.x)], float))[0])
@@ -217,8 +222,9 @@ class Job:
         kept, objectives = monitor.kept_iteration, monitor.history["objective"]
         objective = objectives[kept - 1] if kept else problem.evaluate()
         seconds = self.team.allgather(clock.seconds)
-        how = ("optimizer", "partition", "tol", "max_iter")
-        settings = choices | {name: getattr(self.settings, name) for name in how}
+        how = ("optimizer", "partition", "max_iter")
+        settings = choices | {"tol": monitor.tol}
+        settings |= {name: getattr(self.settings, name) for name in how}
         return {
             "version": __version__,
             "corpus": dataset.origin,

@@ -145,8 +145,8 @@ class Lbfgs:
     def set_numbers(self, numbers: dict[str, Any]) -> None:
         self.value, self.gradient_norm = numbers["value"], numbers["gradient_norm"]
         saved = numbers["products"]
-        arrays = (np.array(saved[name]) for name in ("sy", "yy", "sg", "yg"))
-        self._products = Products(saved["slots"], *arrays, gg=saved["gg"])
+        arrays = {name: np.array(saved[name]) for name in ("sy", "yy", "sg", "yg")}
+        self._products = Products(**saved | arrays)
 
     def vectors(self) -> Iterator[tuple[str, F32]]:
         """Each vector in turn, to be read or overwritten before the next is asked for."""

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memm_mpi.arrays import F32, F64, I64, U16, F32x2, F64x2, I64x2, U32x2, aligned_zeros
+from memm_mpi.arrays import F32, F64, I64, U16, F32x2, F64x2, I64x2, U32x2, aligned_zeros, signed
 from memm_mpi.features.cells import BLOCK, Layout, SparseCells, add_up_scores, spread_residuals
 from memm_mpi.features.padding import NO_TAG, padded_starts
 from memm_mpi.features.templates import Plan
@@ -119,7 +119,7 @@ def count_transitions(gold: U16, tags: int) -> I64x2:
 def _count_transitions(gold: U16, counts: I64x2) -> None:
     previous = edge = len(counts) - 1
     for i in range(len(gold)):
-        tag = edge if gold[i] == NO_TAG else np.int64(gold[i])
+        tag = edge if gold[i] == NO_TAG else signed(gold[i])
         counts[previous, tag] += 1
         previous = tag
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memm_mpi.arrays import U16, F32x2
+from memm_mpi.arrays import U16, F32x2, signed
 from memm_mpi.features.padding import NO_TAG
 from memm_mpi.kernels import inline
 from memm_mpi.kernels.vector import exp, filled, largest, load, one_hot, store, total
@@ -67,7 +67,7 @@ def softmax_loss(
 
 @inline
 def _previous(gold: U16, i: int, tags: int) -> int:
-    return tags if i == 0 or gold[i - 1] == NO_TAG else np.int64(gold[i - 1])
+    return tags if i == 0 or gold[i - 1] == NO_TAG else signed(gold[i - 1])
 
 
 @inline

@@ -7,7 +7,6 @@ from time import perf_counter
 import numpy as np
 
 from memm_mpi.arrays import F32
-from memm_mpi.settings import Settings
 
 _WINDOW = 5  # One iteration's gain is too erratic to stop on.
 _PATIENCE = 20
@@ -28,11 +27,13 @@ class Monitor:
     def __init__(
         self,
         x: F32,
-        settings: Settings,
+        tol: float,
+        max_iter: int,
         score_dev: Callable[[], float] | None,
         report: Callable[[Progress], object] | None,
     ) -> None:
-        self._x, self._settings, self._score_dev, self._report = x, settings, score_dev, report
+        self.tol, self._max_iter = tol, max_iter
+        self._x, self._score_dev, self._report = x, score_dev, report
         names = ("objective", "gradient_norm", "seconds", "dev_score")
         self.history: dict[str, list[float]] = {name: [] for name in names}
         self.best_x = x.copy() if score_dev else None
@@ -65,11 +66,11 @@ class Monitor:
         self.restart_timer()
 
     def reason_to_stop(self) -> str | None:
-        values, tol = self.history["objective"], self._settings.tol
+        values, tol = self.history["objective"], self.tol
         if len(values) > _WINDOW and values[-1 - _WINDOW] - values[-1] < _WINDOW * tol * values[-1]:
             return f"converged, as the objective now falls by less than --tol {tol:g} an iteration"
         if self.iterations - self.kept_iteration >= _PATIENCE:
             return f"the held-out score has stalled for {_PATIENCE} iterations"
-        if self.iterations >= self._settings.max_iter:
-            return f"reached --max-iter {self._settings.max_iter}"
+        if self.iterations >= self._max_iter:
+            return f"reached --max-iter {self._max_iter}"
         return None

@@ -11,14 +11,14 @@ from memm_mpi.features.cells import score_positions
 from memm_mpi.features.padding import NO_TAG, padded_starts
 from memm_mpi.lattice.chain import make_chain
 from memm_mpi.lattice.viterbi import best_paths
-from memm_mpi.training.likelihood import Positions
 from memm_mpi.training.problem import Problem
 from memm_mpi.training.transitions import settle_transitions
 
 
-def held_out_score(problem: Problem, dev: Positions, counts: I64x2) -> float:
+def held_out_score(problem: Problem, counts: I64x2) -> float:
     """F1 over words or chunks. For other tags, accuracy."""
-    schema, layout = problem.schema, problem.partition.layout
+    schema, layout, dev = problem.schema, problem.partition.layout, problem.dev
+    assert dev is not None
     plan, tags = schema.plan, len(schema.tags)
     scores: F32x2 = np.empty((len(dev.tags), tags), np.float32)
     inner = scores[plan.reach : len(scores) - plan.reach]

@@ -46,7 +46,7 @@ def test_segmenter(tmp_path, model_type, pairs):
         for number, length in enumerate(lengths):
             word = text[(start := rng.randint(0, size - length)) : start + length]
             segmenter.add_word(word, 0 if number % 2 else None)
-            bonus[word] = -_NEVER_PENALTY if number % 2 else _SOFT_BONUS
+            bonus[word] = -_NEVER_PENALTY if number % 2 else _SOFT_BONUS * TEMPERATURE
         cuts = list(all_cuts(text))
         scores = reference.scores(text, map(bmes, cuts), arcs)
         for number, words in enumerate(cuts):

@@ -29,7 +29,7 @@ def test_our_syntax(read):
     )
     found = read(text, "segment")
     assert penalties(found) == {"char[-1,1] class[0]": 0.25, "char[0]": 1}
-    assert (found.l2, found.margin, found.temperature, found.transitions) == (0.5, 2, 1, "legal")
+    assert (found.l2, found.margin, found.temperature, found.transitions) == (0.5, 2, 0, "legal")
 
 
 def test_crfpp_syntax(read):
@@ -66,7 +66,7 @@ def test_what_a_model_stores_reads_back(read):
         ("word[0]", "no column 'word'"),
         ("c0[0] penalty=0", "penalty must be"),
         ("l2 = nan", "l2 must be"),
-        ("temperature = 0", "temperature must be"),
+        ("temperature = -1", "temperature must be"),
         ("l3 = 1", "unknown setting"),
         ("transitions = yes", "one of counted"),
         (f"c0[{limits.TEMPLATE_OFFSET + 1}]", "at most 15 either way"),

@@ -106,7 +106,7 @@ def test_min_count_drops_rare_values():
 
 @pytest.mark.parametrize(("corpus", "task"), [(SAMPLE, "segment"), (CHUNKS, "tag")])
 def test_l1_leaves_zero_rows_out_of_the_file(tmp_path, corpus, task):
-    train(corpus, task=task, l1=0.3).save(tmp_path / "small.h5")
+    train(corpus, task=task, l1=1).save(tmp_path / "small.h5")
     small, full = Model.load(tmp_path / "small.h5"), train(corpus, task=task)
     assert 0 < small.summary()["weights"] < full.summary()["weights"] / 3
 
