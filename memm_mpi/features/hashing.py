@@ -17,7 +17,7 @@ from memm_mpi.kernels.vector import prefetch
 EMPTY_KEY = np.uint64(0)
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
-_LOOK_AHEAD = 16
+_LOOK_AHEAD = 64
 
 
 @inline
@@ -34,7 +34,7 @@ def home_slot(table: U64x2, key: np.uint64) -> np.uint64:
 def probe(table: U64x2, key: np.uint64) -> np.uint64:
     """The slot that holds `key`, or the free one where it belongs."""
     slot = home_slot(table, key)
-    while table[slot, 0] != key and table[slot, 1]:
+    while min(table[slot, 0] ^ key, table[slot, 1]):  # One branch for found or free: it predicts.
         slot = slot + np.uint64(1) if slot + np.uint64(1) < np.uint64(len(table)) else np.uint64(0)
     return slot
 

@@ -8,8 +8,9 @@ import numpy as np
 from memm_mpi.arrays import F64, I64, U32, Array, F32x2, U32x2, U64x2, signed, to_codes
 from memm_mpi.corpus import B, E, M, S
 from memm_mpi.features.characters import fold_width
-from memm_mpi.features.hashing import EMPTY_KEY, empty_table, extend, probe
+from memm_mpi.features.hashing import EMPTY_KEY, empty_table, extend, home_slot, probe
 from memm_mpi.kernels import inline, kernel
+from memm_mpi.kernels.vector import peek, prefetch
 
 # The lengths of the longest listed words that begin at, pass through and end at the character.
 # Then, for the likeliest cut of the sentence into listed words: the character's tag, and the
@@ -20,6 +21,8 @@ _BEGIN, _INSIDE, _END, _TAG, _LENGTH, _RARITY = range(len(FACTS))
 _LONGEST_WORD = 16
 _LENGTH_CAP = 6
 _UNLISTED_COST = 20.0
+_LOOK_AHEAD = 6
+_TAG_BY_EDGES = (M, E, B, S)  # By 2 * (starts a word) + (ends a word).
 _NEWLINE = ord("\n")
 
 
@@ -32,21 +35,22 @@ class WordList:
 class Lexicon(NamedTuple):
     # Every prefix of a word. The payload is 2 * (its number, if a word) + (1 if words go on).
     prefixes: U64x2
-    # -log p(word) by (word number, fold). Infinite for number 0, and where a fold must not see it.
+    # -log p(word) by (fold, word number). Infinite for number 0, and where a fold must not see it.
     costs: F32x2
+    wants_longest: bool  # Whether the first three facts, which are the slow ones, are read.
 
 
-def compile_lexicon(words: list[str], counts: Array) -> Lexicon:
+def compile_lexicon(words: list[str], counts: Array, wants_longest: bool = True) -> Lexicon:
     """`counts` is (words, folds): how often each fold should believe that each word occurs."""
     codes = to_codes("\n".join([*words, ""]))
     prefixes, numbers = empty_table(len(codes) - len(words)), np.zeros(len(words), np.int64)
     _insert_words(codes, prefixes, numbers)
     # Words that differ only in width have one number, and their counts are pooled.
-    pooled = np.column_stack([np.bincount(numbers, fold, len(words) + 1) for fold in counts.T])
-    pooled[0] = 0
+    pooled = np.array([np.bincount(numbers, fold, len(words) + 1) for fold in counts.T])
+    pooled[:, 0] = 0
     with np.errstate(divide="ignore"):
-        costs = np.log(np.maximum(pooled.sum(axis=0), 1) / pooled)
-    return Lexicon(prefixes, costs.astype(np.float32))
+        costs = np.log(np.maximum(pooled.sum(axis=1, keepdims=True), 1) / pooled)
+    return Lexicon(prefixes, costs.astype(np.float32), wants_longest)
 
 
 @kernel
@@ -68,41 +72,53 @@ def _insert_words(codes: U32, prefixes: U64x2, numbers: I64) -> None:
 
 
 @inline
+def _fetch_prefixes(prefixes: U64x2, chars: U32) -> None:
+    key = EMPTY_KEY
+    for i in range(3):
+        key = extend(key, chars[i])
+        prefetch(prefixes, 2 * signed(home_slot(prefixes, key)))
+
+
+@inline
 def mark_words(
     lexicon: Lexicon, fold: int, chars: U32, facts: U32x2, at: int, cost_to_end: F64
 ) -> None:
     """Fill `facts[:, at : at + len(chars)]`. `cost_to_end` is scratch, one longer than `chars`."""
-    size = len(chars)
+    size, costs = len(chars), lexicon.costs[fold]
     begin, inside, end = facts[_BEGIN, at:], facts[_INSIDE, at:], facts[_END, at:]
-    tag, step, rarity = facts[_TAG, at:], facts[_LENGTH, at:], facts[_RARITY, at:]
+    length, rarity = facts[_LENGTH, at:], facts[_RARITY, at:]
     cost_to_end[size] = 0.0
-    for back in range(size):
-        start = size - 1 - back
-        longest, best_length, best_cost = 0, 1, _UNLISTED_COST
-        best = _UNLISTED_COST + cost_to_end[start + 1]
+    for start in range(size - 1, -1, -1):
+        if start >= _LOOK_AHEAD:
+            _fetch_prefixes(lexicon.prefixes, chars[start - _LOOK_AHEAD :])
+        ahead, rest = chars[start:], cost_to_end[start + 1 :]
+        best, best_length, longest, key = _UNLISTED_COST + rest[0], 1, 0, EMPTY_KEY
         inside[start] = end[start] = 0
-        key = EMPTY_KEY
-        for last in range(start, size):
-            key = extend(key, chars[last])
+        for last in range(len(ahead)):
+            key = extend(key, ahead[last])
             entry = lexicon.prefixes[probe(lexicon.prefixes, key), 1]
-            cost = lexicon.costs[entry >> np.uint64(1), fold]
-            if cost < np.inf:
-                longest = last + 1 - start
-                end[last] = min(longest, _LENGTH_CAP)
-                if cost + cost_to_end[last + 1] < best:
-                    best, best_length, best_cost = cost + cost_to_end[last + 1], longest, cost
+            cost = costs[entry >> np.uint64(1)] + rest[last]
+            best_length += (cost < best) * (last + 1 - best_length)  # A branch would mispredict.
+            best = min(best, cost)
+            if lexicon.wants_longest and cost < np.inf:
+                longest = last + 1
+                end[start + last] = min(longest, _LENGTH_CAP)
             if not entry & np.uint64(1):
                 break
+        cost_to_end[start], length[start] = best, best_length
+        rarity[start] = int((best - rest[best_length - 1]) / 2 + 1e-6)
         begin[start] = min(longest, _LENGTH_CAP)
         for within in range(start + 1, start + longest - 1):
             inside[within] = max(signed(inside[within]), min(longest, _LENGTH_CAP))
-        cost_to_end[start], step[start], rarity[start] = best, best_length, int(best_cost / 2)
+    _follow_best_words(facts[_TAG, at : at + size], length, rarity)
 
-    start = 0
-    while start < size:
-        length = signed(step[start])
-        for within in range(start, start + length):
-            tag[within], step[within], rarity[within] = M, min(length, _LENGTH_CAP), rarity[start]
-        tag[start + length - 1] = E
-        tag[start] = B if length > 1 else S
-        start += length
+
+@inline
+def _follow_best_words(tag: U32, length: U32, rarity: U32) -> None:
+    """Each position holds the best word from there on. Keep those that the first one leads to."""
+    start = stop = 0
+    for i in range(len(tag)):
+        start += (i == stop) * (i - start)
+        stop += (i == stop) * signed(length[i])
+        length[i], rarity[i] = min(stop - start, _LENGTH_CAP), peek(rarity, start)
+        tag[i] = _TAG_BY_EDGES[2 * (i == start) + (i + 1 == stop)]

@@ -7,7 +7,7 @@ from memm_mpi.arrays import I64, Array, U32x2
 from memm_mpi.corpus import BMES
 from memm_mpi.features import text_columns, token_columns
 from memm_mpi.features.characters import class_table
-from memm_mpi.features.lexicon import Lexicon, WordList, compile_lexicon
+from memm_mpi.features.lexicon import FACTS, Lexicon, WordList, compile_lexicon
 from memm_mpi.features.padding import PAD
 from memm_mpi.features.template_files import ColumnNamer
 from memm_mpi.features.templates import Plan, Table, TemplateSet
@@ -43,9 +43,11 @@ class Schema:
         return Knowledge(count, class_table(), known, listed)
 
     def _lexicon(self, prefix: str, words: WordList, by_fold: Array | None) -> Lexicon:
-        if not any(column.startswith(prefix) for column in self.templates.columns):
+        used = {name.removeprefix(prefix) for name in self.templates.columns if prefix in name}
+        if not used:
             words, by_fold = WordList(), None
-        return compile_lexicon(words.words, words.counts[:, None] if by_fold is None else by_fold)
+        counts = words.counts[:, None] if by_fold is None else by_fold
+        return compile_lexicon(words.words, counts, not used.isdisjoint(FACTS[:3]))
 
     def token_columns(self, tokens: list[list[str]], lengths: I64) -> U32x2:
         names, numbers = self.templates.columns, self.symbol_numbers

@@ -69,9 +69,7 @@ def derive_sentence(
         return
     for first in range(_KNOWN, len(columns), _LISTED - _KNOWN):
         lexicon = knowledge.known if first == _KNOWN else knowledge.listed
-        mark_words(
-            lexicon, min(fold, lexicon.costs.shape[1] - 1), chars, columns[first:], at, scratch
-        )
+        mark_words(lexicon, min(fold, len(lexicon.costs) - 1), chars, columns[first:], at, scratch)
 
 
 def derive_columns(

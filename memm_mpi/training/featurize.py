@@ -27,7 +27,7 @@ def learn_and_extract(
         schema = _with_symbols(schema, shard.sentences, team)
         return schema, extract_examples(schema, shard, threads)
     folds = folds_of(shard.places, shard.total)
-    known, by_fold = count_words(shard.sentences, folds, schema.known, team)
+    known, by_fold = count_words(shard.sentences, folds, schema.known, team, threads)
     schema = replace(schema, known=known)
     return schema, extract_examples(schema, shard, threads, (blinded(folds, shard.places), by_fold))
 

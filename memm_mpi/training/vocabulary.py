@@ -7,10 +7,12 @@ not all the rare ones; and some sentences are shown none, so that characters lea
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
-from memm_mpi.arrays import I64, U8, U32, U64, I64x2, expand_runs, to_text
+from memm_mpi.arrays import I64, U8, U32, U64, I64x2, bounds_of, expand_runs, to_text
 from memm_mpi.corpus import E, Segmented, Source, name_of, read_word_list
 from memm_mpi.errors import InputError
 from memm_mpi.features.hashing import EMPTY_KEY, distinct, extend
@@ -18,6 +20,7 @@ from memm_mpi.features.lexicon import WordList
 from memm_mpi.features.text_columns import NO_WORDS
 from memm_mpi.kernels import kernel
 from memm_mpi.parallel.team import Team
+from memm_mpi.threads import Threads
 
 _FOLDS = 10
 _BLIND_EVERY = 7  # One sentence in so many sees no word list.
@@ -33,44 +36,66 @@ def blinded(folds: I64, places: I64) -> I64:
     return np.where(places % _BLIND_EVERY == _BLIND_EVERY - 1, NO_WORDS, folds)
 
 
+class _Tally(NamedTuple):
+    words: list[str]
+    keys: U64
+    counts: I64x2  # (word, fold)
+
+
 def count_words(
-    sentences: Segmented, folds: I64, earlier: WordList, team: Team
+    sentences: Segmented, folds: I64, earlier: WordList, team: Team, threads: Threads
 ) -> tuple[WordList, I64x2]:
-    """All words, and their counts as each fold may see them.
+    """All words, commonest first, and their counts as each fold may see them.
 
     `earlier` words come from another corpus, so every fold sees them.
     """
-    tallies = team.gather(_tally(sentences, folds))
+    bounds = bounds_of(sentences.lengths)
 
-    def merge() -> tuple[WordList, I64x2]:
-        words = sorted(set(earlier.words).union(*(found for found, _ in tallies)))
-        numbers = {word: number for number, word in enumerate(words)}
-        own = np.zeros((len(words), _FOLDS), np.int64)
-        for found, counts in tallies:
-            own[[numbers[word] for word in found]] += counts
-        totals = own.sum(axis=1)
-        totals[[numbers[word] for word in earlier.words]] += earlier.counts
-        seen = totals[:, None] - own
-        turn = np.arange(len(words))[:, None] + 2 * np.arange(_FOLDS)
-        return WordList(words, totals), np.where((seen <= _RARE) & (turn % 5 < 2), 0, seen)
+    def tally(part: slice) -> _Tally:
+        span = slice(bounds[part.start], bounds[part.stop])
+        some = Segmented(sentences.codes[span], sentences.tags[span], sentences.lengths[part])
+        return _tally(some, folds[part])
 
-    return team.from_root(merge)
+    by_rank = team.gather(threads.map(tally, threads.share(sentences.lengths)))
+    return team.from_root(lambda: _merge([*chain(*by_rank)], earlier))
 
 
-def _tally(sentences: Segmented, folds: I64) -> tuple[list[str], I64x2]:
-    """Distinct words, and their counts by fold. Only the distinct ones become strings."""
+def _tally(sentences: Segmented, folds: I64) -> _Tally:
+    """Only the distinct words become strings."""
     stops = np.flatnonzero(sentences.tags >= E) + 1
     keys = np.empty(len(stops), np.uint64)
     _word_keys(sentences.codes, sentences.tags, keys)
     found = distinct(keys)
     words_so_far = np.searchsorted(stops, np.cumsum(sentences.lengths), "right")
     word_folds = np.repeat(folds, np.diff(words_so_far, prepend=0))
-    counts = np.bincount(word_folds + found.numbers * _FOLDS, None, (len(found.firsts) + 1) * _FOLDS)
+    slots = (len(found.firsts) + 1) * _FOLDS
+    counts = np.bincount(word_folds + found.numbers * _FOLDS, None, slots).reshape(-1, _FOLDS)
 
     starts = np.append(0, stops)[found.firsts]
     lengths = stops[found.firsts] - starts
     lines = np.insert(sentences.codes[expand_runs(starts, lengths)], np.cumsum(lengths), ord("\n"))
-    return to_text(lines).split("\n")[:-1], counts.reshape(-1, _FOLDS)[1:]
+    return _Tally(to_text(lines).split("\n")[:-1], keys[found.firsts], counts[1:])
+
+
+def _merge(tallies: list[_Tally], earlier: WordList) -> tuple[WordList, I64x2]:
+    old = Segmented.from_words([earlier.words])
+    old_keys = _tally(old, np.zeros_like(old.lengths)).keys
+    keys = np.concatenate([*(tally.keys for tally in tallies), old_keys])
+    found = distinct(keys)
+    own, at = np.zeros((len(found.firsts), _FOLDS), np.int64), 0
+    for tally in tallies:
+        own[found.numbers[at : at + len(tally.keys)] - 1] += tally.counts
+        at += len(tally.keys)
+    totals = own.sum(axis=1)
+    totals[found.numbers[at:] - 1] += earlier.counts
+
+    order = np.lexsort((keys[found.firsts], -totals))
+    spellings = [*chain(*(tally.words for tally in tallies)), *earlier.words]
+    words = WordList([spellings[first] for first in found.firsts[order].tolist()], totals[order])
+    seen = words.counts[:, None] - own[order]
+    turn = (np.arange(5)[:, None] + 2 * np.arange(_FOLDS)) % 5 < 2
+    seen[(seen <= _RARE) & np.resize(turn, seen.shape)] = 0
+    return words, seen
 
 
 @kernel
