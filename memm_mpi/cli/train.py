@@ -47,7 +47,7 @@ def train(corpus: tuple[str, ...], output: str | None, **flags: Any) -> None:
         job.team.from_root(lambda: check_writable(path))
         with showing_progress() as job.progress:
             model = job.train(corpus)
-        job.team.from_root(lambda: model and model.save(path))
+        job.team.from_root(lambda: model.save(path) if model else None)
     if model:
         for line in (*closing_summary(model.training), f"Wrote {path}."):
             say(line)

@@ -72,8 +72,7 @@ class Segmenter:
         """For each token of `cut(text)`, the probability that it is a token."""
         words = self._lattice(text)
         path = words.lattice.best_paths()[0]
-        probabilities: list[float] = words.token_probabilities(path).tolist()
-        return probabilities
+        return words.token_probabilities(path).tolist()
 
     def nbest(self, text: str, n: int) -> list[tuple[list[str], float]]:
         """The `n` likeliest cuts, or all if there are fewer, each with its probability."""
@@ -161,10 +160,10 @@ class Segmenter:
 
     def _cutter(self) -> Cutter:
         try:
-            cutter: Cutter = self._local.cutter
+            return self._local.cutter
         except AttributeError:
-            cutter = self._local.cutter = Cutter(self._engine)
-        return cutter
+            self._local.cutter = Cutter(self._engine)
+            return self._local.cutter
 
     def __getstate__(self) -> dict[str, Any]:
         words = {word: use.value for word, use in self._dictionary.entries.copy().items()}

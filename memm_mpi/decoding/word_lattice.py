@@ -35,8 +35,7 @@ class WordLattice:
         bounds, is_cut = self._word_bounds(path), np.zeros(self.size + 1, bool)
         is_cut[self.origins[bounds[:-1]]] = is_cut[self.origins[bounds[1:] - 1] + 1] = True
         is_cut[0] = is_cut[-1] = True
-        cuts: list[int] = np.flatnonzero(is_cut).tolist()
-        return cuts
+        return np.flatnonzero(is_cut).tolist()
 
     def token_probabilities(self, path: U16) -> F64:
         bounds, by_start = self._word_bounds(path), np.ones(self.size)

@@ -69,14 +69,14 @@ class Lattice:
         log_z = np.logaddexp.reduce(forward[0] + backward[0])
         inside = so_far[last] - so_far[first]
         log_p = forward[first, path[first]] + inside + backward[last, path[last]] - log_z
-        return np.asarray(np.exp(np.minimum(log_p, 0)))
+        return np.exp(np.minimum(log_p, 0))
 
     def marginals(self) -> F64x2:
         """The probability of each state at each position."""
         if not len(self.scores):
             return np.zeros(self.scores.shape)
         log_p = np.add(*self._sums)
-        return np.asarray(np.exp(log_p - np.logaddexp.reduce(log_p, axis=1, keepdims=True)))
+        return np.exp(log_p - np.logaddexp.reduce(log_p, axis=1, keepdims=True))
 
     @cached_property
     def _sums(self) -> tuple[F64x2, F64x2]:

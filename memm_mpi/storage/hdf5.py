@@ -4,6 +4,7 @@ HDF5 1.10's format checksums its own metadata, so long as no string has a variab
 Files are written once and renamed into place, so they need no locks.
 """
 
+import io
 import json
 import os
 from collections.abc import Iterator, Sequence
@@ -35,11 +36,42 @@ def is_hdf5(path: File) -> bool:
     return False
 
 
+class _Draft(io.FileIO):
+    """Holds back a write's error until it is closed: HDF5 cannot clean up after one."""
+
+    _failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data).cast("B")
+        size = len(rest)
+        with self._deferring():
+            while rest and not self._failure:
+                rest = rest[super().write(rest) :]
+        return size
+
+    def truncate(self, size: int | None = None) -> int:
+        with self._deferring():
+            super().truncate(size)
+        return size or 0
+
+    @contextmanager
+    def _deferring(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self._failure = self._failure or error
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+        if self._failure:
+            raise self._failure
+
+
 @contextmanager
 def writing(path: File, kind: str, header: dict[str, Any]) -> Iterator[h5py.File]:
     with (
         replacing(path) as draft,
-        draft.open("r+b") as stream,  # Through Python, a full disk is a plain OSError.
+        _Draft(draft, "r+") as stream,
         h5py.File(stream, "w", libver=("v110", "v110")) as file,
     ):
         file.attrs["format"] = np.bytes_(_PREFIX + kind)

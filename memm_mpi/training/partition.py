@@ -57,7 +57,7 @@ class Partition(ABC):
         return cells[locate(keys, held)].astype(np.uint32)
 
     def _is_kept(self, rows: Rows) -> Array:
-        return np.asarray((rows["count"] >= self._min_count) | rows["pinned"])
+        return (rows["count"] >= self._min_count) | rows["pinned"]
 
 
 class RootPartition(Partition):

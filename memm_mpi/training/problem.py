@@ -106,7 +106,7 @@ class Problem:
 
     def transitions(self) -> F32x2:
         """The learned weights by (previous, next) tag. Empty for the factored model."""
-        return np.asarray(self.weights[self._transition_at])
+        return self.weights[self._transition_at]
 
     def _penalise(self, span: tuple[int, int]) -> float:
         part = slice(*span)

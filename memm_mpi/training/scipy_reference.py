@@ -14,7 +14,8 @@ from memm_mpi.training.problem import Problem
 def minimise(problem: Problem, team: Team, finished: Callable[[float, float], bool]) -> None:
     """Run until `finished(value, gradient norm)`, which every rank calls after each iteration."""
     if not team.is_root:
-        while (order := team.broadcast(None)) != "stop":
+        order: Any = None
+        while (order := team.broadcast(order)) != "stop":
             problem.evaluate() if order == "evaluate" else finished(*order)
         return
 

@@ -93,7 +93,7 @@ def deal_sentences(
     corpus: Iterable[Any], task: str, team: Team
 ) -> tuple[Shard, list[dict[str, str]]]:
     """The same for rank 0's sentences in memory."""
-    shares: list[Sentences] = []
+    shares: list[Any] = []
 
     def split() -> list[dict[str, str]]:
         whole = Segmented.from_words(corpus) if task == "segment" else Tagged.from_rows(corpus)
@@ -109,7 +109,7 @@ def deal_sentences(
         return [{"name": "<memory>", "form": "sentences", "sha256": checksum.hexdigest()}]
 
     files = team.from_root(split)
-    mine = team.alltoall(shares if team.is_root else [None] * team.size)[0]
+    mine = team.alltoall(shares or [None] * team.size)[0]
     return _join({team.rank: mine}, task, team), files
 
 
