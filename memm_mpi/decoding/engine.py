@@ -23,8 +23,8 @@ from memm_mpi.arrays import (
 from memm_mpi.corpus import B, E, M, S
 from memm_mpi.decoding.rules import CUT, JOIN, SPACE, mark_gaps, needs_overrides
 from memm_mpi.decoding.weights import IndexedWeights, find_rows
-from memm_mpi.features.cells import BLOCK, add_up_scores
 from memm_mpi.features.padding import PAD
+from memm_mpi.features.scoring import Lookup, add_up_scores, new_scores
 from memm_mpi.features.text_columns import Knowledge, derive_sentence, empty_columns
 from memm_mpi.kernels import Fixed, inline, kernel
 from memm_mpi.lattice.chain import Chain, normalise_locally
@@ -74,7 +74,7 @@ def _workspace(engine: Engine, size: int) -> _Workspace:
         costs=np.empty(size + 1),
         keys=np.empty(padded, np.uint64),
         row_cells=np.empty((len(engine.weights.index_bounds) - 1, padded), np.uint32),
-        scores=np.empty((size, _TAGS), np.float32),
+        scores=new_scores(size, _TAGS),
         path=np.empty(size, np.uint16),
         scratch=np.empty(_TAGS, np.float32),
     )
@@ -139,12 +139,8 @@ def _score_text(engine: Engine, work: _Workspace, text: U32, overrides: U8, spar
         for i in range(reach + size, 2 * reach + size):
             work.columns[column, i] = PAD
     find_rows(weights, work.columns, work.keys[: size + 2 * reach], work.row_cells)
-    scores, lookups = work.scores[:size], weights.plan.lookups
-    for first in range(0, size, BLOCK):
-        block, start = scores[first : first + BLOCK], reach + first
-        add_up_scores(
-            weights.vector, weights.sparse, lookups, work.row_cells, start, block, _TAGS, sparse
-        )
+    scores, lookup = work.scores[:size], Lookup(weights.plan.strips, work.row_cells, weights.sparse)
+    add_up_scores(weights.vector, lookup, reach, scores, _TAGS, sparse)
     normalise_locally(scores, engine.chain, work.scratch, _TAGS)
 
     for i in range(1, size):

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from memm_mpi.arrays import F32, I64, U64, F32x2, U32x2, U64x2, aligned_zeros, bounds_of
-from memm_mpi.features.cells import BLOCK, Layout, SparseCells, score_positions
+from memm_mpi.features.cells import Layout, SparseCells
 from memm_mpi.features.hashing import fill_keys, insert, look_up
+from memm_mpi.features.scoring import BLOCK, Lookup, score_all
 from memm_mpi.features.templates import Plan
 from memm_mpi.kernels import inline, kernel
 from memm_mpi.kernels.vector import prefetch
@@ -72,7 +73,5 @@ def row_cells_of(weights: IndexedWeights, columns: U32x2) -> U32x2:
 
 def scores_of(weights: IndexedWeights, columns: U32x2, tags: int) -> F32x2:
     """(padded position, tag)"""
-    reach, scores = weights.plan.reach, np.zeros((columns.shape[1], tags), np.float32)
-    lookup = weights.sparse, weights.plan.lookups, row_cells_of(weights, columns)
-    score_positions(weights.vector, *lookup, reach, scores[reach:-reach], tags, weights.is_sparse)
-    return scores
+    lookup = Lookup(weights.plan.strips, row_cells_of(weights, columns), weights.sparse)
+    return score_all(weights.vector, lookup, weights.plan.reach, tags)

@@ -1,6 +1,6 @@
 """Templates, and how they group into tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from memm_mpi.arrays import I64, I64x2, bounds_of
+
+LONGEST_STRIP = 5
 
 
 class Atom(NamedTuple):
@@ -38,7 +40,7 @@ class Template:
 
 
 class Table(NamedTuple):
-    """Templates of one shape. The k-th of them owns the k-th cell of each row."""
+    """Templates of one shape, by falling shift. The k-th owns the k-th cell of each row."""
 
     shape: tuple[Atom, ...]
     templates: tuple[Template, ...]
@@ -49,7 +51,9 @@ class Plan(NamedTuple):
 
     atoms: I64x2  # (column, offset) of every table's shape, table after table
     atom_bounds: I64
-    lookups: I64x2  # (table, shift, cell in the row) of every template
+    # A strip is neighbouring cells of a row that serve neighbouring positions, as do those of
+    # char[1], char[0] and char[-1]. Each is (table, lowest shift, first cell, number of cells).
+    strips: I64x2
     reach: int
 
 
@@ -58,7 +62,7 @@ class TemplateSet:
     """What a template file holds: templates, and the training settings that suit them."""
 
     templates: tuple[Template, ...]
-    l2: float = 1.0
+    l2: float = 0.3
     margin: float = 0.0
     tol: float = 6e-4
     temperature: float = 0.0  # 0 leaves it to the trainer.
@@ -69,7 +73,10 @@ class TemplateSet:
         by_shape: dict[tuple[Atom, ...], list[Template]] = {}
         for template in self.templates:
             by_shape.setdefault(template.shape, []).append(template)
-        tables = [Table(shape, tuple(templates)) for shape, templates in by_shape.items()]
+        tables = [
+            Table(shape, tuple(sorted(templates, key=lambda each: -each.shift)))
+            for shape, templates in by_shape.items()
+        ]
         # Four cells of four tags fill a cache line. Such tables go first, so as to start on one.
         return sorted(tables, key=lambda table: len(table.templates) % 4 != 0)
 
@@ -88,10 +95,17 @@ class TemplateSet:
             for table in self.tables
             for atom in table.shape
         ]
-        lookups = [
-            (number, template.shift, cell)
-            for number, table in enumerate(self.tables)
-            for cell, template in enumerate(table.templates)
+        strips = [
+            (number, *strip) for number, table in enumerate(self.tables) for strip in _strips(table)
         ]
         widths = np.array([len(table.shape) for table in self.tables])
-        return Plan(np.array(atoms), bounds_of(widths), np.array(lookups), self.reach)
+        return Plan(np.array(atoms), bounds_of(widths), np.array(strips), self.reach)
+
+
+def _strips(table: Table) -> Iterator[tuple[int, int, int]]:
+    shifts = [template.shift for template in table.templates]
+    for _, group in groupby(range(len(shifts)), lambda cell: cell + shifts[cell]):
+        neighbours = list(group)
+        for first in range(0, len(neighbours), LONGEST_STRIP):
+            cells = neighbours[first : first + LONGEST_STRIP]
+            yield shifts[cells[-1]], cells[0], len(cells)

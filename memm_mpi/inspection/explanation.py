@@ -24,14 +24,18 @@ def explain(model: Model, text: str) -> Iterator[dict[str, Any]]:
     schema, weights = model.schema, index_weights(model)[0]
     tokens, columns, path, marginals = (_cut if schema.task == "segment" else _tag)(model, text)
     row_cells, plan = row_cells_of(weights, columns), schema.plan
-    templates = [(table, each) for table in schema.templates.tables for each in table.templates]
+    cells = [
+        (number, table, cell, template)
+        for number, table in enumerate(schema.templates.tables)
+        for cell, template in enumerate(table.templates)
+    ]
     for position, (token, tag) in enumerate(zip(tokens, path.tolist(), strict=True)):
         rival = next(
             (int(other) for other in np.argsort(-marginals[position]) if other != tag), tag
         )
         reasons: list[dict[str, Any]] = []
-        for (table, template), (number, shift, cell) in zip(templates, plan.lookups, strict=True):
-            at = plan.reach + position + shift
+        for number, table, cell, template in cells:
+            at = plan.reach + position + template.shift
             if row_cells[number, at]:
                 by_tag = _cell_weights(weights, row_cells[number, at] + cell, len(schema.tags))
                 atoms = plan.atoms[plan.atom_bounds[number] : plan.atom_bounds[number + 1]]
@@ -69,5 +73,5 @@ def _cell_weights(weights: IndexedWeights, cell: int, tags: int) -> F32:
     if not weights.is_sparse:
         return weights.vector[cell * tags : (cell + 1) * tags]
     span, by_tag = slice(*weights.sparse.bounds[cell : cell + 2]), np.zeros(tags, np.float32)
-    by_tag[weights.sparse.tags[span]] = weights.vector[span]
+    by_tag[weights.sparse.pairs[span] % tags] = weights.vector[span]
     return by_tag

@@ -28,16 +28,21 @@ register_model(VectorType)(
 
 def _defines(
     operation: Callable[..., Any], typer: Callable[..., Any], *kinds: Any
-) -> Callable[[Callable[..., Any]], None]:
-    """Register `emit(builder, result type, *operands)`. Arrays arrive as pointers to their data."""
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Register `emit(builder, result type, *operands)`.
 
-    def register(emit: Callable[..., Any]) -> None:
+    Arrays arrive as pointers to their data, and literals as constants.
+    """
+
+    def register(emit: Callable[..., Any]) -> Callable[..., Any]:
         def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             def operand(kind: Any, value: Any) -> Any:
                 if isinstance(kind, types.Array):
                     return context.make_array(kind)(context, builder, value).data
                 if isinstance(kind, VectorType):
                     return value
+                if isinstance(kind, types.IntegerLiteral):
+                    return ir.IntType(64)(kind.literal_value)
                 plain = types.float32 if isinstance(kind, types.Float) else types.int64
                 return context.cast(builder, value, kind, plain)
 
@@ -47,6 +52,7 @@ def _defines(
 
         type_callable(operation)(lambda _: typer)
         lower_builtin(operation, *kinds)(lower)
+        return emit
 
     return register
 
@@ -59,11 +65,19 @@ def _like(left: Any, right: Any) -> VectorType | None:
     return left if isinstance(left, VectorType) else None
 
 
+def _grouped(value: Any, group: Any) -> VectorType | None:
+    return value if _of(group) else None
+
+
+def _shuffle(builder: Any, value: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(value, value, ir.VectorType(_INT, len(lanes))(lanes))
+
+
 def _splat(builder: Any, value: Any, lanes: int) -> Any:
     if isinstance(value.type, ir.VectorType):
         return value
     first = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, _INT(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INT, lanes)(None))
+    return _shuffle(builder, first, [0] * lanes)
 
 
 def _call(builder: Any, name: str, result: Any, *operands: Any, flags: Any = ()) -> Any:
@@ -91,11 +105,15 @@ def _filled(builder: Any, result: Any, value: Any, _: Any) -> Any:
     return _splat(builder, value, result.count)
 
 
-@_defines(vector.one_hot, lambda lane, lanes: _of(lanes), types.Integer, types.Any)
-def _one_hot(builder: Any, result: Any, lane: Any, _: Any) -> Any:
-    numbers = ir.VectorType(_INT, result.count)(list(range(result.count)))
-    wanted = _splat(builder, builder.trunc(lane, _INT), result.count)
-    return builder.uitofp(builder.icmp_signed("==", numbers, wanted), result)
+@_defines(
+    vector.one_hot, lambda array, offset, group, lanes: _of(group) and _of(lanes), *[types.Any] * 4
+)
+def _one_hot(builder: Any, result: Any, data: Any, offset: Any, group: Any, _: Any) -> Any:
+    owners, numbers = zip(*(divmod(n, group.constant) for n in range(result.count)), strict=True)
+    kind = ir.VectorType(data.type.pointee, owners[-1] + 1)
+    hot = builder.load(_address(builder, data, offset, kind), align=1)
+    wanted = _shuffle(builder, builder.zext(hot, ir.VectorType(_INT, kind.count)), list(owners))
+    return builder.uitofp(builder.icmp_signed("==", wanted.type(numbers), wanted), result)
 
 
 @_defines(vector.total, lambda value: types.float32, VectorType)
@@ -110,6 +128,25 @@ def _largest(builder: Any, result: Any, value: Any) -> Any:
     return _call(builder, name, result, value, flags=("nnan",))
 
 
+@_defines(vector.product, lambda value: types.float64, VectorType)
+def _product(builder: Any, result: Any, value: Any) -> Any:
+    wide = builder.fpext(value, ir.VectorType(result, value.type.count))
+    name = f"llvm.vector.reduce.fmul.v{value.type.count}f64"
+    return _call(builder, name, result, result(1.0), wide, flags=("reassoc",))
+
+
+def _of_each(reduce: Callable[..., Any], combine: Callable[..., Any]) -> Callable[..., Any]:
+    def emit(builder: Any, result: Any, value: Any, group: Any) -> Any:
+        if group.constant == result.count:
+            return _splat(builder, reduce(builder, _FLOAT, value), result.count)
+        for bit in range(group.constant.bit_length() - 1):
+            partners = [lane ^ 1 << bit for lane in range(result.count)]
+            value = combine(builder, result, value, _shuffle(builder, value, partners))
+        return value
+
+    return emit
+
+
 def _greater(builder: Any, _: Any, left: Any, right: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", left, right), left, right)
 
@@ -121,8 +158,12 @@ def _arithmetic(instruction: str) -> Callable[..., Any]:
 
 
 _defines(vector.maximum, _like, VectorType, VectorType)(_greater)
-for _operator, _name in {operator.add: "fadd", operator.sub: "fsub", operator.mul: "fmul"}.items():
-    _defines(_operator, _like, VectorType, types.Any)(_arithmetic(_name))
+_defines(vector.total_of_each, _grouped, VectorType, types.Any)(
+    _of_each(_total, _arithmetic("fadd"))
+)
+_defines(vector.largest_of_each, _grouped, VectorType, types.Any)(_of_each(_largest, _greater))
+for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    _defines(getattr(operator, _name), _like, VectorType, types.Any)(_arithmetic(_instruction))
 
 
 @_defines(vector.exp, lambda value: value, VectorType)

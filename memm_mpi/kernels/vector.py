@@ -1,8 +1,9 @@
 """Vector operations for kernels, which numba would otherwise leave scalar.
 
-A vector is a few float32 held in registers, usually one for each tag. It takes `+`, `-` and `*`
-with another vector or, on the right, a number. What stands here in NumPy is the meaning;
-`lowering` gives the instructions. Offsets count elements of the flattened array and are unchecked.
+A vector is a few float32 held in registers: usually a group of one for each tag, or several such
+groups. It takes `+`, `-`, `*` and `/` with another vector or, on the right, a number. What stands
+here in NumPy is the meaning; `lowering` gives the instructions. Offsets count elements of the
+flattened array and are unchecked. Numbers of lanes must be literals or `Fixed`.
 """
 
 from typing import TypeAlias
@@ -15,7 +16,6 @@ Vector: TypeAlias = Array
 
 
 def load(array: Array, offset: int, lanes: int) -> Vector:
-    """`lanes` must be a literal or `Fixed`."""
     return array.reshape(-1)[offset : offset + lanes].copy()
 
 
@@ -27,8 +27,10 @@ def filled(value: float, lanes: int) -> Vector:
     return np.full(lanes, value, np.float32)
 
 
-def one_hot(lane: int, lanes: int) -> Vector:
-    return (np.arange(lanes) == lane).astype(np.float32)
+def one_hot(array: Array, offset: int, group: int, lanes: int) -> Vector:
+    """A group for each integer from `offset` on, with 1 in that lane if it has one."""
+    hot = array[offset : offset + lanes // group]
+    return (hot[:, None] == np.arange(group)).reshape(-1).astype(np.float32)
 
 
 def total(vector: Vector) -> float:
@@ -37,6 +39,19 @@ def total(vector: Vector) -> float:
 
 def largest(vector: Vector) -> float:
     return float(vector.max())
+
+
+def product(vector: Vector) -> float:
+    return float(vector.prod(dtype=np.float64))
+
+
+def total_of_each(vector: Vector, group: int) -> Vector:
+    """Each group's total, in all of its lanes. If there are several, `group` is a power of two."""
+    return vector.reshape(-1, group).sum(axis=1).repeat(group)
+
+
+def largest_of_each(vector: Vector, group: int) -> Vector:
+    return vector.reshape(-1, group).max(axis=1).repeat(group)
 
 
 def maximum(left: Vector, right: Vector) -> Vector:

@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from memm_mpi.arrays import F32, F64, I64, U16, F32x2, F64x2, I64x2, U32x2, aligned_zeros, signed
-from memm_mpi.features.cells import BLOCK, Layout, SparseCells, add_up_scores, spread_residuals
+from memm_mpi.features.cells import Layout
 from memm_mpi.features.padding import NO_TAG, padded_starts
+from memm_mpi.features.scoring import BLOCK, Lookup, add_up_scores, new_scores, spread_residuals
 from memm_mpi.features.templates import Plan
 from memm_mpi.kernels import Fixed, inline, kernel
 from memm_mpi.settings import MODEL_TYPES
 from memm_mpi.threads import Threads
-from memm_mpi.training.losses import SPILL, Arcs, crf_loss, softmax_loss
+from memm_mpi.training.losses import SPILL, Arcs, crf_loss, lanes_for, memm_loss, softmax_loss
 
 _FACTORED, _MEMM, _CRF = range(len(MODEL_TYPES))
 # A float32 sum of many terms loses digits. Common features' sums move to float64 this often.
@@ -28,9 +29,7 @@ class Positions(NamedTuple):
 
 
 class _Task(NamedTuple):
-    sparse: SparseCells
-    lookups: I64x2
-    row_cells: U32x2
+    lookup: Lookup
     gold: U16
     common: I64  # The weights of common features.
     margin: float
@@ -44,6 +43,7 @@ class _Worker(NamedTuple):
     common_sums: F64
     flow_sums: F64x2
     flow: F32x2
+    gold: U16
     scores: F32x2
     alphas: F32x2
 
@@ -61,9 +61,10 @@ class Likelihood:
         threads: Threads,
     ) -> None:
         self._gradient, self._threads, self._tags = gradient, threads, layout.tag_count
-        self._constants = self._tags, layout.is_sparse, MODEL_TYPES.index(model_type)
+        kind = MODEL_TYPES.index(model_type)
+        self._constants = self._tags, lanes_for(self._tags), layout.is_sparse, kind
         row_cells, gold, lengths = positions
-        self._task = _Task(layout.sparse, plan.lookups, row_cells, gold, common, margin)
+        self._task = _Task(Lookup(plan.strips, row_cells, layout.sparse), gold, common, margin)
         self._seen = count_transitions(gold, self._tags)[:, :-1] if model_type == "crf" else None
         starts = padded_starts(lengths, plan.reach)
         parts = [part for part in threads.share(lengths) if part.stop > part.start]
@@ -76,10 +77,11 @@ class Likelihood:
         firsts = np.flatnonzero(np.diff(starts // BLOCK, prepend=-1))
         blocks = np.column_stack([starts[firsts], (starts + lengths)[np.append(firsts[1:], 0) - 1]])
         longest, pairs = np.diff(blocks).max(), (self._tags + 1, self._tags)
-        scores, alphas = np.zeros((2, longest + SPILL, self._tags), np.float32)
+        scores, alphas = new_scores(longest, self._tags), new_scores(longest, self._tags)
         sums = np.zeros(len(self._task.common)), np.zeros(pairs)
         flow = aligned_zeros(pairs[0] * pairs[1] + 16)[:-16].reshape(pairs)  # Its own cache lines.
-        return _Worker(blocks, gradient, *sums, flow, scores, alphas)
+        gold = np.empty(longest + SPILL, np.uint16)
+        return _Worker(blocks, gradient, *sums, flow, gold, scores, alphas)
 
     def add_gradient(self, weights: F32, transitions: F32x2) -> tuple[float, F64x2]:
         """Add to the gradient vector. Returns the loss, and the gradient of the transitions."""
@@ -126,23 +128,29 @@ def _count_transitions(gold: U16, counts: I64x2) -> None:
 
 @kernel
 def _accumulate(
-    weights: F32, arcs: Arcs, task: _Task, worker: _Worker, tags: Fixed, sparse: Fixed, kind: Fixed
+    weights: F32,
+    arcs: Arcs,
+    task: _Task,
+    worker: _Worker,
+    tags: Fixed,
+    lanes: Fixed,
+    sparse: Fixed,
+    kind: Fixed,
 ) -> float:
     """Gather scores, turn them into residuals, scatter those: a block at a time, in cache."""
     loss, undrained = 0.0, 0
     for block in range(len(worker.blocks)):
         start, stop = worker.blocks[block, 0], worker.blocks[block, 1]
-        scores, gold = worker.scores[: stop - start], task.gold[start:stop]
-        add_up_scores(
-            weights, task.sparse, task.lookups, task.row_cells, start, scores, tags, sparse
-        )
+        scores, gold = worker.scores[: stop - start], worker.gold
+        _copy_tags(task.gold[start:stop], gold)
+        add_up_scores(weights, task.lookup, start, scores, tags, sparse)
         if kind == _CRF:
             loss += crf_loss(scores, gold, task.margin, arcs, worker.flow, worker.alphas, tags)
+        elif kind == _MEMM:
+            loss += memm_loss(scores, gold, task.margin, arcs, worker.flow, tags, lanes)
         else:
-            loss += softmax_loss(scores, gold, task.margin, arcs, worker.flow, tags, kind == _MEMM)
-        spread_residuals(
-            worker.gradient, task.sparse, task.lookups, task.row_cells, start, scores, tags, sparse
-        )
+            loss += softmax_loss(scores, gold, task.margin, tags, lanes)
+        spread_residuals(worker.gradient, task.lookup, start, scores, tags, sparse)
         if kind != _FACTORED:
             _drain_flow(worker.flow, worker.flow_sums)
         undrained += stop - start
@@ -152,6 +160,14 @@ def _accumulate(
                 worker.gradient[task.common[i]] = 0
             undrained = 0
     return loss
+
+
+@inline
+def _copy_tags(tags: U16, target: U16) -> None:
+    for i in range(len(tags)):
+        target[i] = tags[i]
+    for i in range(SPILL):
+        target[len(tags) + i] = NO_TAG
 
 
 @inline

@@ -11,9 +11,22 @@ import numpy as np
 from memm_mpi.arrays import U16, F32x2, signed
 from memm_mpi.features.padding import NO_TAG
 from memm_mpi.kernels import inline
-from memm_mpi.kernels.vector import exp, filled, largest, load, one_hot, store, total
+from memm_mpi.kernels.vector import (
+    exp,
+    filled,
+    largest,
+    largest_of_each,
+    load,
+    maximum,
+    one_hot,
+    product,
+    store,
+    total,
+    total_of_each,
+)
 
-SPILL = 16  # Scores are exponentiated this many at a time, so their buffer needs as many spare.
+SPILL = 3
+_FACTORS = 15  # One logarithm serves this many Z. Each is at most 256, so float32 holds them all.
 
 
 class Arcs(NamedTuple):
@@ -24,45 +37,46 @@ class Arcs(NamedTuple):
     reversed_factors: F32x2  # The same, (next, previous), without the start.
 
 
+def lanes_for(tags: int) -> int:
+    """Few tags would leave most of a vector idle, so it then holds four positions."""
+    return (1 + SPILL) * tags if tags in (2, 4) else tags
+
+
 @inline
-def softmax_loss(
-    scores: F32x2, gold: U16, margin: float, arcs: Arcs, flow: F32x2, tags: int, by_previous: bool
-) -> float:
+def softmax_loss(scores: F32x2, gold: U16, margin: float, tags: int, lanes: int) -> float:
     """-Σ log p(y|x), where p(y|x) = exp(scores[y]) / Z, with the gradient p - one_hot(y).
 
-    `by_previous` makes it a MEMM's -Σ log p(y|x, y'): the previous tag's weights join the scores,
-    and their gradient is added to `flow`.
+    The last vector may reach `SPILL` positions past `scores`. There `gold` must hold NO_TAG.
     """
-    # Three short loops, not one long one: the processor then overlaps many positions.
-    loss = 0.0
-    for i in range(len(scores)):
-        target = one_hot(gold[i], tags)
-        score = load(scores, i * tags, tags) - target * margin
-        if by_previous:
-            score = score + load(arcs.weights, _previous(gold, i, tags) * tags, tags)
-        score = score - largest(score)
-        store(scores, i * tags, score)
-        loss -= total(score * target)
+    loss, step = 0.0, lanes // tags
+    for first in range(0, len(scores), _FACTORS * step):
+        gold_scores, z_products = filled(0.0, lanes), filled(1.0, lanes)
+        for i in range(first, min(first + _FACTORS * step, len(scores)), step):
+            target = one_hot(gold, i, tags, lanes)
+            score = load(scores, i * tags, lanes) - target * margin
+            score = score - largest_of_each(score, tags)
+            unnormalised = exp(score)
+            z, is_token = total_of_each(unnormalised, tags), total_of_each(target, tags)
+            store(scores, i * tags, unnormalised * is_token / z - target)
+            gold_scores = gold_scores + score * target
+            z_products = z_products * maximum(z * target, filled(1.0, lanes))
+        loss += math.log(product(z_products)) - total(gold_scores)
+    return loss
 
-    for at in range(0, len(scores) * tags, SPILL):
-        store(scores, at, exp(load(scores, at, SPILL)))
 
-    z_product = 1.0
+@inline
+def memm_loss(
+    scores: F32x2, gold: U16, margin: float, arcs: Arcs, flow: F32x2, tags: int, lanes: int
+) -> float:
+    """-Σ log p(y|x, y'). The previous tag's weights join the scores; `flow` gets their gradient."""
     for i in range(len(scores)):
-        if gold[i] == NO_TAG:
-            store(scores, i * tags, filled(0.0, tags))
-            continue
-        unnormalised = load(scores, i * tags, tags)
-        z = total(unnormalised)
-        residual = unnormalised * (np.float32(1) / z) - one_hot(gold[i], tags)
-        store(scores, i * tags, residual)
-        if by_previous:
-            at = _previous(gold, i, tags) * tags
-            store(flow, at, load(flow, at, tags) + residual)
-        z_product *= z  # One logarithm serves hundreds of positions.
-        if z_product > 1e250:
-            loss, z_product = loss + math.log(z_product), 1.0
-    return loss + math.log(z_product)
+        at = _previous(gold, i, tags) * tags
+        store(scores, i * tags, load(scores, i * tags, tags) + load(arcs.weights, at, tags))
+    loss = softmax_loss(scores, gold, margin, tags, lanes)
+    for i in range(len(scores)):
+        at = _previous(gold, i, tags) * tags
+        store(flow, at, load(flow, at, tags) + load(scores, i * tags, tags))
+    return loss
 
 
 @inline
@@ -83,7 +97,7 @@ def crf_loss(
     for i in range(len(scores)):
         if gold[i] == NO_TAG:
             continue
-        target = one_hot(gold[i], tags)
+        target = one_hot(gold, i, tags, tags)
         score = load(scores, i * tags, tags) - target * margin
         score = score - largest(score)
         if _previous(gold, i, tags) == tags:
@@ -106,7 +120,7 @@ def crf_loss(
             beta = filled(1.0, tags)
             continue
         onward = load(scores, i * tags, tags) * beta
-        store(scores, i * tags, load(alphas, i * tags, tags) * beta - one_hot(gold[i], tags))
+        store(scores, i * tags, load(alphas, i * tags, tags) * beta - one_hot(gold, i, tags, tags))
         if _previous(gold, i, tags) == tags:
             store(flow, tags * tags, load(flow, tags * tags, tags) + onward)
             continue

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from memm_mpi.arrays import F64, U16, F32x2, I64x2
+from memm_mpi.arrays import F64, U16, I64x2
 from memm_mpi.corpus import E, is_chunk_tags
 from memm_mpi.evaluation import spans
-from memm_mpi.features.cells import score_positions
 from memm_mpi.features.padding import NO_TAG, padded_starts
+from memm_mpi.features.scoring import Lookup, score_all
 from memm_mpi.lattice.chain import make_chain
 from memm_mpi.lattice.viterbi import best_paths
 from memm_mpi.training.problem import Problem
@@ -20,10 +20,8 @@ def held_out_score(problem: Problem, counts: I64x2) -> float:
     schema, layout, dev = problem.schema, problem.partition.layout, problem.dev
     assert dev is not None
     plan, tags = schema.plan, len(schema.tags)
-    scores: F32x2 = np.empty((len(dev.tags), tags), np.float32)
-    inner = scores[plan.reach : len(scores) - plan.reach]
-    arguments = layout.sparse, plan.lookups, dev.row_cells, plan.reach, inner
-    score_positions(problem.weights, *arguments, tags, layout.is_sparse)
+    lookup = Lookup(plan.strips, dev.row_cells, layout.sparse)
+    scores = score_all(problem.weights, lookup, plan.reach, tags)
 
     transitions = settle_transitions(schema, counts, problem.transitions())
     chain = make_chain(problem.model_type, transitions.scores, transitions.legal)

@@ -128,7 +128,7 @@ def test_fine_tuning_pulls_toward_the_old_weights_and_adds_new_ones(sample_model
     tuned = train(HELD_OUT, init=sample_model)
     assert len(weights_of(tuned)) > len(before)
     assert tuned.summary()["known_words"] > old.summary()["known_words"]
-    assert f1(tuned, held_out) > f1(old, held_out) + 0.05
+    assert f1(tuned, held_out) > 0.99 > f1(old, held_out)
 
 
 def test_fine_tuning_a_sparse_tagger_keeps_its_weights(tmp_path):
