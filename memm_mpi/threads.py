@@ -1,8 +1,9 @@
 """Threads for kernels, which run without the GIL."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from itertools import pairwise
 from typing import Self, TypeVar
 
@@ -43,6 +44,32 @@ class Threads:
         items = list(items)
         alone = self.count == 1 or len(items) == 1
         return list(map(function, items) if alone else self._pool.map(function, items))
+
+    def pipe(
+        self,
+        items: Iterable[Item],
+        function: Callable[[Item], Result],
+        consume: Callable[[Result], object],
+    ) -> None:
+        """Consume each result in order as soon as it is ready, even while the next item is late."""
+
+        def work(item: Item, earlier: Future[None] | None) -> None:
+            result = function(item)
+            if earlier:
+                earlier.result()
+            consume(result)
+
+        pending: deque[Future[None]] = deque()
+        try:
+            for item in items:
+                pending.append(self._pool.submit(work, item, pending[-1] if pending else None))
+                while pending and (len(pending) > 2 * self.count or pending[0].done()):
+                    pending.popleft().result()
+        except Exception:
+            wait(pending)  # What came before a faulty item is still consumed.
+            raise
+        for future in pending:
+            future.result()
 
     def share(self, sizes: Array) -> list[slice]:
         return share(sizes, self.count)

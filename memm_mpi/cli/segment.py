@@ -12,7 +12,7 @@ from memm_mpi.errors import InputError
 if TYPE_CHECKING:
     from memm_mpi import Model, Segmenter
 
-_SMALLEST_SHARE = 4096  # Characters. Fewer are not worth a thread.
+_SHARE = 1 << 16  # The characters that a thread takes at a time.
 
 
 @click.command()
@@ -69,13 +69,16 @@ def segment(
         render = _by_line(partial(_as_json, segmenter, nbest))
     elif nbest:
         render = _by_line(partial(_as_ranked_lines, segmenter, nbest, delimiter))
-    with open_output(output) as stream, Threads(threads or len(usable_cores())) as pool:
+
+    def shares() -> Iterator[str]:
         for source in files or ["-"]:
             for first_line, lines in read_text(source, encoding):
                 if nbest:
                     _check_lengths(lines, nbest, name_of(source), first_line)
-                stream.writelines(pool.map(render, _shares(lines, pool.count)))
-                stream.flush()
+                yield from _shares(lines)
+
+    with open_output(output) as stream, Threads(threads or len(usable_cores())) as pool:
+        pool.pipe(shares(), render, partial(print, end="", file=stream, flush=True))
 
 
 def make_segmenter(
@@ -99,10 +102,10 @@ def _check_lengths(lines: str, nbest: int, source: str, first_line: int) -> None
             raise InputError.at(source, number, cause)
 
 
-def _shares(lines: str, count: int) -> Iterator[str]:
-    start, size = 0, max(len(lines) // count, _SMALLEST_SHARE)
+def _shares(lines: str) -> Iterator[str]:
+    start = 0
     while start < len(lines):
-        stop = lines.find("\n", start + size) + 1 or len(lines)
+        stop = lines.find("\n", start + _SHARE) + 1 or len(lines)
         yield lines[start:stop]
         start = stop
 

@@ -35,11 +35,11 @@ class Products:
     yg: Array = field(default_factory=lambda: np.zeros(PAIRS))
     gg: float = 0.0
 
-    def direction(self) -> F64:
+    def direction(self, value: float) -> F64:
         """The two-loop recursion: -H·g as coefficients of each s, each y and, last, g."""
         of_s, of_y = np.zeros(PAIRS), np.zeros(PAIRS)
-        if not self.slots:
-            return np.r_[of_s, of_y, -1 / math.sqrt(self.gg)]
+        if not self.slots:  # Polyak's step: as far as the slope would need to bring `value` to 0.
+            return np.r_[of_s, of_y, -min(value / self.gg, 1)]
         alphas = {}
         for i in reversed(self.slots):
             alphas[i] = (self.sy[i] @ of_y - self.sg[i]) / self.sy[i, i]
@@ -54,7 +54,7 @@ class Products:
 
 
 class Lbfgs:
-    """Minimises f(x) + l1·‖x‖₁ in place.
+    """Minimises f(x) + l1·‖x‖₁ in place, where f is never negative.
 
     `evaluate` returns f at `x` and fills `gradient`. `total` sums an array over all who hold a
     slice of `x`, each of whom must make the same calls here.
@@ -104,7 +104,7 @@ class Lbfgs:
 
     def _search(self, slot: int) -> bool:
         """Take the full step, or halve it until the value falls enough (Armijo's rule)."""
-        coefficients = self._products.direction().astype(np.float32)
+        coefficients = self._products.direction(self.value).astype(np.float32)
         slope, norm = self._sweep(passes.advance, 2, slot, coefficients, self._l1 > 0)
         for _ in range(_MOST_HALVINGS):
             if not slope < 0:
