@@ -1,4 +1,8 @@
-"""From a Python function to an object file, through numba. Imported only on a cache miss."""
+"""From a Python function to an object file, through numba. Imported only on a cache miss.
+
+numba only translates to LLVM's language here. Left to itself it would also optimise and assemble
+every helper, and again inside each caller, which takes twice as long as doing so once at the end.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -8,16 +12,21 @@ from typing import Any
 import numba
 from llvmlite import binding, ir
 from numba import types
-from numba.extending import overload
+from numba.core import codegen, compiler, cpu, registry
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.typing import templates
+from numba.extending import lower_builtin
 from numba.np.arrayobj import populate_array
 
 from memm_mpi.kernels import lowering  # noqa: F401 (teaches numba the vector operations)
 from memm_mpi.kernels.signature import Fixed, array_form
 
-_OPTIONS = {
-    "_nrt": False,  # No allocation, so the code needs nothing of numba's at run time.
+_FLAGS = {
+    "nrt": False,  # No allocation, so the code needs nothing of numba's at run time.
     "error_model": "numpy",
-    "fastmath": {"contract", "nsz", "reassoc"},  # Infinities keep their meaning.
+    "fastmath": cpu.FastMathOptions({"contract", "nsz", "reassoc"}),  # Infinity keeps its meaning.
+    "forceinline": True,
+    "no_compile": True,
     "no_cfunc_wrapper": True,
     "no_cpython_wrapper": True,
 }
@@ -40,26 +49,58 @@ def compile_kernel(
         types.literal(next(unused_constants)) if annotation is Fixed else _numba_type(annotation)
         for annotation in function.__annotations__.values()
     )
-    (compiled,) = numba.njit(result(*parameters), **_OPTIONS)(function).overloads.values()
+    with global_compiler_lock:
+        compiled = _translate(function, tuple(parameters), result)
+        compiled.library.finalize()
 
     module = binding.parse_assembly(compiled.library.get_llvm_str())
     module.link_in(binding.parse_assembly(str(_entry_point(compiled, name))))
     for symbol in (*module.functions, *module.global_variables):
         if not symbol.is_declaration and symbol.name != name:
             symbol.linkage = "internal"
-    passes = binding.create_new_module_pass_manager()
-    passes.add_global_dead_code_eliminate_pass()
-    passes.run(module, binding.create_pass_builder(target, binding.PipelineTuningOptions()))
+    passes = binding.create_pass_builder(target, binding.PipelineTuningOptions(speed_level=3))
+    passes.getModulePassManager().run(module, passes)
     for symbol in module.functions:
         if symbol.is_declaration and symbol.name.startswith(("NRT_", "numba_", "Py")):
             raise TypeError(f"{function.__name__} needs {symbol.name} from numba's run time")
     return bytes(target.emit_object(module))
 
 
+class _LinkedOnly(codegen.JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_functions(self, _: Any) -> None:
+        pass
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+@cache
+def _translate(function: Callable[..., Any], parameters: tuple[Any, ...], result: Any) -> Any:
+    """With a `result` of None, its type is inferred."""
+    contexts = registry.cpu_target.typing_context, registry.cpu_target.target_context
+    flags, library = compiler.Flags(), _LinkedOnly(contexts[1].codegen(), function.__name__)
+    for name, value in _FLAGS.items():
+        setattr(flags, name, value)
+    return compiler.compile_extra(*contexts, function, parameters, result, flags, {}, library)
+
+
 @cache
 def _register(helper: Callable[..., Any]) -> None:
-    options = _OPTIONS | {"forceinline": True}
-    overload(helper, options, strict=False, prefer_literal=True)(lambda *_: helper)
+    @templates.infer_global(helper)
+    class Typing(templates.AbstractTemplate):  # type: ignore[misc]
+        prefer_literal = True
+
+        def generic(self, parameters: tuple[Any, ...], _: Any) -> Any:
+            return _translate(helper, parameters, None).signature
+
+    @lower_builtin(helper, types.VarArg(types.Any))  # type: ignore[untyped-decorator]
+    def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        compiled = _translate(helper, signature.args, None)
+        context.add_linking_libs([compiled.library])
+        return context.call_internal_no_propagate(builder, compiled.fndesc, signature, arguments)[1]
 
 
 def _numba_type(annotation: Any) -> Any:
