@@ -14,7 +14,7 @@ demo: $(VENV)/.has-$(MPI)
 	$(BIN)/memm-mpi evaluate -m sample-model.h5 data/sample_heldout.txt
 
 test: $(VENV)/.has-$(MPI) $(VENV)/.has-test
-	$(BIN)/pytest $(PYTEST_FLAGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(PYTEST_FLAGS)
 
 # The tests with one marker. `test` includes only the first. test-cluster needs root and Slurm.
 test-mpi test-cluster test-install: test-%: $(VENV)/.has-$(MPI) $(VENV)/.has-test

@@ -170,5 +170,5 @@ def _verdicts(segmenter: Segmenter, gold: Path) -> Iterator[tuple[float, bool]]:
 if __name__ == "__main__":
     main(
         [pku, small, l1, fine_tuning, ranks, rules, calibration],
-        l1={"default": "0.03,0.1,0.3", "metavar": "X,Y", "help": "the penalties for l1 to try"},
+        l1={"default": "0.5,1,2", "metavar": "X,Y", "help": "the penalties for l1 to try"},
     )

@@ -12,7 +12,7 @@ from memm_mpi.errors import InputError
 if TYPE_CHECKING:
     from memm_mpi import Model, Segmenter
 
-_SHARE = 1 << 16  # The characters that a thread takes at a time.
+_SHARE = 1 << 18  # The characters that a thread takes at a time.
 
 
 @click.command()

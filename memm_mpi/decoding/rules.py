@@ -80,16 +80,15 @@ def needs_overrides(flags: U8, text: U32) -> bool:
 @inline
 def mark_gaps(flags: U8, text: U32, overrides: U8, gaps: U8) -> None:
     """`gaps[i]` lies before `text[i]`. `overrides` is as long as `gaps`, or empty."""
-    size, before = len(text), 0
+    size, before, before_that = len(text), 0, 0
     for i in range(size):
         here = signed(flags[text[i]])
         in_a_run = before & here & (_ASCII | _DIGIT)
         gaps[i] = CUT if (before ^ here) & SPACE else JOIN if in_a_run else FREE
-        before = here
+        if before & _POINT and before_that & here & _DIGIT:
+            gaps[i - 1] = gaps[i] = JOIN
+        before, before_that = here, before
     gaps[0] = gaps[size] = CUT
-    for point in range(1, size - 1):
-        if flags[text[point]] & _POINT and flags[text[point - 1]] & flags[text[point + 1]] & _DIGIT:
-            gaps[point] = gaps[point + 1] = JOIN
     for i in range(len(overrides)):
         if overrides[i] != FREE:
             gaps[i] = overrides[i]

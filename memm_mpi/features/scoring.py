@@ -38,6 +38,8 @@ def add_up_scores(
     weights: F32, lookup: Lookup, start: int, scores: F32x2, tags: int, is_sparse: int
 ) -> None:
     """Score the positions from `start` on. `scores` is the head of an array from `new_scores`."""
+    if len(scores) == 0:  # There is then no padding to read, and no telling where the room is.
+        return
     _clear(scores, -_OVERHANG, len(scores) + _OVERHANG, tags)
     _add_strips(weights, lookup, start, scores, tags, is_sparse, True)
 

@@ -8,7 +8,7 @@ import hashlib
 import logging
 import os
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -22,6 +22,7 @@ from memm_mpi.errors import MemmError
 from memm_mpi.kernels.signature import describe
 
 _CHECKSUM_SIZE = 32
+_PATIENCE = 30  # Seconds to wait for another process that is compiling the same kernel.
 _log = logging.getLogger(__name__)
 
 
@@ -35,10 +36,8 @@ def entry_address(function: Callable[..., Any], constants: tuple[int, ...]) -> i
     code = _read(name)
     if code is None:
         _announce()
-        from memm_mpi.kernels.compiler import compile_kernel
-
-        code = compile_kernel(function, helpers, constants, name, _target())
-        _write(name, code)
+        with _turn_to_compile(name):
+            code = _read(name) or _compile(function, helpers, constants, name)
     linker = _linker()
     linker.add_object_file(binding.ObjectFileRef.from_data(code))
     linker.finalize_object()
@@ -59,12 +58,31 @@ def _read(name: str) -> bytes | None:
     return None
 
 
-def _write(name: str, code: bytes) -> None:
+@contextmanager
+def _turn_to_compile(name: str) -> Iterator[None]:
+    """Ranks that start together let one of them do the work. The lock only saves time."""
+    from filelock import FileLock
+
+    with ExitStack() as stack:
+        with suppress(OSError, NotImplementedError):
+            (folder() / "locks").mkdir(parents=True, exist_ok=True)
+            stack.enter_context(FileLock(folder() / "locks" / name, timeout=_PATIENCE))
+        yield
+
+
+def _compile(
+    function: Callable[..., Any],
+    helpers: list[Callable[..., Any]],
+    constants: tuple[int, ...],
+    name: str,
+) -> bytes:
+    from memm_mpi.kernels.compiler import compile_kernel
+
+    code = compile_kernel(function, helpers, constants, name, _target())
     # An unwritable cache costs the next run time, and nothing else.
-    with suppress(OSError, MemmError):
-        folder().mkdir(parents=True, exist_ok=True)
-        with replacing(folder() / name) as draft:
-            draft.write_bytes(hashlib.sha256(code).digest() + code)
+    with suppress(OSError, MemmError), replacing(folder() / name) as draft:
+        draft.write_bytes(hashlib.sha256(code).digest() + code)
+    return code
 
 
 @cache

@@ -24,6 +24,9 @@ from memm_mpi.training.lbfgs import BYTES_PER_WEIGHT
 from memm_mpi.training.likelihood import COMMON, Likelihood, Positions, count_transitions
 from memm_mpi.training.partition import RootPartition, ShardedPartition
 
+# A MEMM learns from previous tags that are always right, and would lean on them too hard.
+_MEMM_TRANSITION_PENALTY = 30
+
 
 class Problem:
     def __init__(
@@ -122,11 +125,12 @@ class Problem:
         factors = [
             [each.penalty for each in table.templates] for table in self.schema.templates.tables
         ]
+        factors.append([_MEMM_TRANSITION_PENALTY if self.model_type == "memm" else 1])
         bounds = self.partition.layout.bounds - self.partition.owned.start
 
         def fill(table: int) -> None:
             rows, span = self.partition.owned_rows[table], slice(*bounds[table : table + 2])
-            by_cell = l2 * np.array(factors[table] if table < len(factors) else [1], np.float32)
+            by_cell = l2 * np.array(factors[table], np.float32)
             by_row = (
                 by_cell.mean() + 0.1 * np.maximum(rows["count"], 1).astype(np.float32)
             ) ** -0.3

@@ -56,7 +56,8 @@ def objective(weights, sentences, templates, tags, model_type, l2, margin):
     def path_score(rows, path):
         return sum(step(rows, i, (None, *path)[i], tag) for i, tag in enumerate(path))
 
-    value = sum(l2 * getattr(key[0], "penalty", 1) * w**2 / 2 for key, w in weights.items())
+    of_steps = 30 if model_type == "memm" else 1
+    value = sum(l2 * getattr(key[0], "penalty", of_steps) * w**2 / 2 for key, w in weights.items())
     for rows in sentences:
         gold = [row[-1] for row in rows]
         value -= path_score(rows, gold)

@@ -1,4 +1,4 @@
-"""Call one small kernel on every rank at once, and print whether any had to compile it."""
+"""Call one small kernel on every rank at once, and print how many had to compile it."""
 
 import sys
 
@@ -22,4 +22,4 @@ team.wait()
 assert add_up(np.arange(5, dtype=np.float32)) == 10
 compiled = team.gather("numba" in sys.modules)
 if team.is_root:
-    print("compiled" if any(compiled) else "cached")
+    print(sum(compiled))
