@@ -11,7 +11,7 @@ from memm_mpi import limits
 from memm_mpi.cli import command
 from tests.support import CHUNKS, ROOT, run
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")])
 
 
 def scripts():

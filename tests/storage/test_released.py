@@ -1,0 +1,53 @@
+"""Files that releases wrote must open, and mean what they meant. Never write them again.
+
+`released/N` is in format version N. Its files were made from the two corpora beside them:
+
+    memm-mpi featurize corpus.txt -o features.h5
+    memm-mpi train features.h5 --max-iter 7 --tol 0 --checkpoint checkpoint.h5 -o segmenter.h5
+    memm-mpi train --task tag --pairs observed chunks.txt -o tagger.h5
+"""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from memm_mpi import Model, Segmenter, Tagger, train
+from memm_mpi.storage.hdf5 import FORMAT_VERSION
+from tests.parallel.support import assert_close
+
+RELEASED = Path(__file__).with_name("released")
+FIRST = RELEASED / "1"
+OPTIMUM = 75.553  # As SciPy found it from corpus.txt.
+
+
+def test_every_format_version_has_its_files():
+    assert {int(folder.name) for folder in RELEASED.iterdir()} == {*range(1, FORMAT_VERSION + 1)}
+
+
+def test_a_segmenter_cuts_as_it_did():
+    text = "今天 早上 的 天气 很好 ， 我们 3 点 去 公园 。"
+    ((words, probability),) = Segmenter.load(FIRST / "segmenter.h5").nbest(text.replace(" ", ""), 1)
+    assert (words, probability) == (text.split(), pytest.approx(0.0120518, rel=1e-4))
+
+
+def test_a_sparse_tagger_tags_as_it_did():
+    rows = [("the", "DT"), ("old", "JJ"), ("lake", "NN"), ("froze", "VBD")]
+    ((tags, probability),) = Tagger.load(FIRST / "tagger.h5").nbest(rows, 1)
+    assert tags == ["B-NP", "I-NP", "I-NP", "B-VP"]
+    assert probability == pytest.approx(0.272839, rel=1e-4)
+
+
+def test_a_checkpoint_gives_back_its_weights(tmp_path):
+    checkpoint = shutil.copy(FIRST / "checkpoint.h5", tmp_path)
+    steps = []
+    options = {"checkpoint": checkpoint, "resume": True, "max_iter": 7, "progress": steps.append}
+    assert_close(train(FIRST / "features.h5", **options), Model.load(FIRST / "segmenter.h5"))
+    assert not steps
+
+
+@pytest.mark.parametrize("resume", [False, True])
+def test_a_store_and_its_checkpoint_train_on_to_the_optimum(resume, tmp_path):
+    checkpoint = shutil.copy(FIRST / "checkpoint.h5", tmp_path)
+    model = train(FIRST / "features.h5", checkpoint=checkpoint, resume=resume, tol=1e-6)
+    assert model.summary()["objective"] == pytest.approx(OPTIMUM, rel=1e-4)
