@@ -5,8 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from memm_mpi.arrays import F32, I64
-from memm_mpi.kernels import kernel
-from memm_mpi.kernels.vector import load, store
+from memm_mpi.kernels import inline, kernel
+from memm_mpi.kernels.vector import load, prefetch, store
+
+_LOOK_AHEAD = 24
 
 
 class Runs(NamedTuple):
@@ -25,10 +27,16 @@ class Runs(NamedTuple):
         return np.empty(self.lengths.sum(), np.float32)
 
 
+@inline
+def _fetch_ahead(vector: F32, runs: Runs, run: int) -> None:
+    prefetch(vector, runs.starts[min(run + _LOOK_AHEAD, len(runs.starts) - 1)])
+
+
 @kernel
 def pack(vector: F32, runs: Runs, packed: F32) -> None:
     at = 0
     for run in range(len(runs.starts)):
+        _fetch_ahead(vector, runs, run)
         start, length = runs.starts[run], runs.lengths[run]
         for i in range(0, length - 3, 4):
             store(packed, at + i, load(vector, start + i, 4))
@@ -41,6 +49,7 @@ def pack(vector: F32, runs: Runs, packed: F32) -> None:
 def add_packed(vector: F32, runs: Runs, packed: F32) -> None:
     at = 0
     for run in range(len(runs.starts)):
+        _fetch_ahead(vector, runs, run)
         start, length = runs.starts[run], runs.lengths[run]
         for i in range(0, length - 3, 4):
             store(vector, start + i, load(vector, start + i, 4) + load(packed, at + i, 4))
