@@ -6,17 +6,28 @@ from typing import TYPE_CHECKING
 from memm_mpi.errors import FileFormatError, InputError, MemmError
 
 __version__ = "0.1.0"
-__all__ = ["FileFormatError", "InputError", "MemmError", "Model", "Segmenter", "Tagger", "train"]
+__all__ = [
+    "FileFormatError",
+    "InputError",
+    "MemmError",
+    "Model",
+    "Progress",
+    "Segmenter",
+    "Tagger",
+    "train",
+]
 
 if TYPE_CHECKING:
     from memm_mpi.decoding.segmenter import Segmenter
     from memm_mpi.decoding.tagger import Tagger
     from memm_mpi.model import Model
     from memm_mpi.training.job import train
+    from memm_mpi.training.monitor import Progress
 else:
     # Imported on first use, so that a program that only segments never loads the trainer.
     _HOMES = {
         "Model": "model",
+        "Progress": "training.monitor",
         "Segmenter": "decoding.segmenter",
         "Tagger": "decoding.tagger",
         "train": "training.job",

@@ -1,10 +1,11 @@
 """Threads for kernels, which run without the GIL."""
 
 import os
-from collections import deque
-from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import pairwise
+from queue import Queue
+from threading import Thread
 from typing import Self, TypeVar
 
 import numpy as np
@@ -45,31 +46,23 @@ class Threads:
         alone = self.count == 1 or len(items) == 1
         return list(map(function, items) if alone else self._pool.map(function, items))
 
-    def pipe(
-        self,
-        items: Iterable[Item],
-        function: Callable[[Item], Result],
-        consume: Callable[[Result], object],
-    ) -> None:
-        """Consume each result in order as soon as it is ready, even while the next item is late."""
+    def stream(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """A lazy `map`, which gives each result when it is ready, even if the next item is late."""
+        pending: Queue[Future[Result] | Exception | None] = Queue(2 * self.count)
 
-        def work(item: Item, earlier: Future[None] | None) -> None:
-            result = function(item)
-            if earlier:
-                earlier.result()
-            consume(result)
+        def feed() -> None:
+            try:
+                for item in items:
+                    pending.put(self._pool.submit(function, item))
+                pending.put(None)
+            except Exception as error:
+                pending.put(error)
 
-        pending: deque[Future[None]] = deque()
-        try:
-            for item in items:
-                pending.append(self._pool.submit(work, item, pending[-1] if pending else None))
-                while pending and (len(pending) > 2 * self.count or pending[0].done()):
-                    pending.popleft().result()
-        except Exception:
-            wait(pending)  # What came before a faulty item is still consumed.
-            raise
-        for future in pending:
-            future.result()
+        Thread(target=feed, daemon=True).start()  # It may wait for ever on a terminal or a pipe.
+        while (entry := pending.get()) is not None:
+            if isinstance(entry, Exception):
+                raise entry
+            yield entry.result()
 
     def share(self, sizes: Array) -> list[slice]:
         return share(sizes, self.count)

@@ -1,4 +1,5 @@
 import os
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -34,3 +35,16 @@ def pku_model(tmp_path_factory, corpora):
 @pytest.fixture(scope="session")
 def pku_classic_model(tmp_path_factory, corpora):
     return _trained(tmp_path_factory, corpora / "pd98_train.utf8", templates="classic")
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Saves text (as UTF-8) or bytes to a new file and returns its path."""
+    numbers = count(1)
+
+    def write(content):
+        path = tmp_path / f"file{next(numbers)}.txt"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write

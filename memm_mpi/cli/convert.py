@@ -1,7 +1,7 @@
 import click
 
 from memm_mpi.cli import options
-from memm_mpi.cli.output import open_output
+from memm_mpi.cli.output import open_output, refuse_overwriting
 
 
 @click.command()
@@ -26,6 +26,7 @@ def convert(
     """
     from memm_mpi.corpus import read_segmented, render
 
+    refuse_overwriting(output, corpus)
     with open_output(output) as stream:
         for part in read_segmented(corpus, form=form, encoding=encoding):
             stream.write(render(part, to))

@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from memm_mpi.atomic import replacing
-from memm_mpi.errors import MemmError
+from memm_mpi.errors import InputError, MemmError
 from memm_mpi.parallel.launch import launched_rank
+from memm_mpi.settings import File
 
 # What a terminal would act on, or a reader of lines might split at.
 _UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -55,6 +56,17 @@ def table(rows: Iterable[Sequence[object]], indent: str = "") -> str:
     return "".join(f"{indent}{'  '.join(row)}".rstrip() + "\n" for row in padded)
 
 
+def _is_device(path: File) -> bool:
+    return Path(path).exists() and not Path(path).is_file()
+
+
+def refuse_overwriting(written: File | None, others: Iterable[File | None]) -> None:
+    if not written or written == "-" or _is_device(written):
+        return
+    if Path(written).resolve() in {Path(each).resolve() for each in others if each}:
+        raise InputError(f"writing {written} would overwrite another file of this command")
+
+
 @contextmanager
 def open_output(path: str | None = None) -> Iterator[TextIO]:
     """Standard output, or a file that appears only once it is whole."""
@@ -67,9 +79,11 @@ def open_output(path: str | None = None) -> Iterator[TextIO]:
                 yield sys.stdout
                 sys.stdout.flush()
                 return
-            is_device = Path(path).exists() and not Path(path).is_file()
-            target = Path(path) if is_device else stack.enter_context(replacing(path))
+            target = Path(path) if _is_device(path) else stack.enter_context(replacing(path))
             yield stack.enter_context(target.open("w", -1, "utf-8", "backslashreplace", "\n"))
-    except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Or Python would fail again as it exits.
-        raise MemmError(f"cannot write {path or 'the output'}: {error.strerror}") from None
+    except (OSError, KeyboardInterrupt, SystemExit) as error:
+        # Python flushes as it exits, and would fail again, or wait on a reader that has stalled.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        if isinstance(error, OSError):
+            raise MemmError(f"cannot write {path or 'the output'}: {error.strerror}") from None
+        raise

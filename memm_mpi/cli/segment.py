@@ -6,7 +6,7 @@ import click
 
 from memm_mpi import limits
 from memm_mpi.cli import options
-from memm_mpi.cli.output import json_line, open_output
+from memm_mpi.cli.output import json_line, open_output, refuse_overwriting
 from memm_mpi.errors import InputError
 
 if TYPE_CHECKING:
@@ -59,6 +59,7 @@ def segment(
     from memm_mpi.lattice.sentence import check_nbest
     from memm_mpi.threads import Threads, usable_cores
 
+    refuse_overwriting(output, [model, *segmenting["user_dict"]])
     if len(delimiter) > limits.DELIMITER_LENGTH:
         raise InputError(f"--delimiter may have at most {limits.DELIMITER_LENGTH} characters")
     if nbest is not None:
@@ -78,7 +79,9 @@ def segment(
                 yield from _shares(lines)
 
     with open_output(output) as stream, Threads(threads or len(usable_cores())) as pool:
-        pool.pipe(shares(), render, partial(print, end="", file=stream, flush=True))
+        for lines in pool.stream(render, shares()):
+            stream.write(lines)
+            stream.flush()
 
 
 def make_segmenter(

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 import click
 
 from memm_mpi.cli import options
-from memm_mpi.cli.output import open_output
+from memm_mpi.cli.output import open_output, refuse_overwriting
 from memm_mpi.errors import InputError
 
 if TYPE_CHECKING:
@@ -38,6 +38,7 @@ def tag(
     from memm_mpi.corpus import name_of, read_token_rows
     from memm_mpi.lattice.sentence import check_nbest
 
+    refuse_overwriting(output, [model])
     if nbest is not None:
         check_nbest(nbest)
     loaded = Model.load(model)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from memm_mpi.cli import options
-from memm_mpi.cli.output import say
+from memm_mpi.cli.output import refuse_overwriting, say
 from memm_mpi.cli.progress import closing_summary, showing_progress
 from memm_mpi.errors import InputError
 from memm_mpi.parallel.launch import launched_rank, launched_team
@@ -77,8 +77,9 @@ def _job(settings: Settings, corpus: Sequence[str], output: str) -> Iterator["Jo
 
     team = launched_team()
     _warn_if_bound(settings.threads)
+    _warn_if_piped(corpus)
     with team.guard():
-        team.from_root(lambda: _refuse_overwriting(settings, corpus, output))
+        team.from_root(lambda: _check_outputs(settings, corpus, output))
         yield Job(settings, team, interruption=interruption)
 
 
@@ -92,7 +93,7 @@ def _watch_signals(settings: Settings) -> Event:
 
     def carry_on(*_: object) -> None:
         if not launched_rank():  # Not with `say`: we may have interrupted it, and it would fail.
-            os.write(2, b"SIGUSR1 needs --checkpoint; carrying on.\n")
+            os.write(2, b"SIGUSR1 is for train --checkpoint; carrying on.\n")
 
     if settings.checkpoint:
         for number in (signal.SIGUSR1, signal.SIGTERM, signal.SIGINT):
@@ -114,11 +115,17 @@ def _warn_if_bound(threads: int | None) -> None:
         )
 
 
-def _refuse_overwriting(settings: Settings, corpus: Sequence[str], output: str) -> None:
+def _warn_if_piped(corpus: Sequence[str]) -> None:
+    if "-" in corpus and "MPI_LOCALNRANKS" in os.environ:
+        say(
+            "memm-mpi: warning: MPICH's mpirun may end the job once standard input passes 64 KB."
+            " Give a file or a named pipe."
+        )
+
+
+def _check_outputs(settings: Settings, corpus: Sequence[str], output: str) -> None:
+    if "-" in (output, settings.checkpoint):
+        raise InputError("an HDF5 file cannot go to standard output: give it a name")
     inputs = [*corpus, *settings.lexicon, settings.dev, settings.templates]
-    for written, others in (
-        (output, inputs),
-        (settings.checkpoint, [*inputs, output, settings.init]),
-    ):
-        if written and Path(written).resolve() in {Path(each).resolve() for each in others if each}:
-            raise InputError(f"writing {written} would overwrite another file of this command")
+    refuse_overwriting(output, inputs)
+    refuse_overwriting(settings.checkpoint, [*inputs, output, settings.init])

@@ -8,14 +8,14 @@ import re
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import nullcontext, suppress
-from pathlib import Path
+from contextlib import suppress
 from typing import IO, TypeAlias, cast
 
 from memm_mpi import limits
 from memm_mpi.errors import InputError
+from memm_mpi.settings import File
 
-Source: TypeAlias = str | os.PathLike[str]
+Source: TypeAlias = File  # Or "-" for standard input.
 
 PIECE_BYTES = 1 << 20
 
@@ -75,8 +75,10 @@ def read_lines(source: Source, encoding: str | None = None) -> Iterator[tuple[in
 def _read_bytes(source: Source) -> Iterator[bytes]:
     if source == "-" and sys.stdin is None:
         raise OSError("it is closed")
-    with nullcontext(sys.stdin.buffer) if source == "-" else Path(source).open("rb") as file:
-        stream = cast(io.BufferedIOBase, file)
+    # Not sys.stdin's own buffer: Python aborts if it exits while a thread is reading that.
+    with open(
+        sys.stdin.fileno() if source == "-" else source, "rb", closefd=source != "-"
+    ) as stream:
         read = stream.read1
         chunk = read(PIECE_BYTES)
         if chunk == _GZIP_MAGIC[:1]:

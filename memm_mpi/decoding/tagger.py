@@ -75,7 +75,8 @@ class Tagger:
         width = self._schema.width
         rows = [(row,) if isinstance(row, str) else row for each in sentences for row in each]
         if wrong := {len(row) for row in rows} - {width, width + 1}:
-            raise InputError(f"the model reads rows of width {width}, not {min(wrong)}")
+            cause = f"the model reads rows of width {width}, not {min(wrong)}"
+            raise InputError(f"{cause}: give each token a row, with its columns as in training")
         lengths = np.array([len(sentence) for sentence in sentences], np.int64)
         tokens = [[row[column] for row in rows] for column in range(width)]
         if not all(isinstance(token, str) for column in tokens for token in column):

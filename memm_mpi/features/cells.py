@@ -62,5 +62,5 @@ class Layout:
 
 
 def _check_addressable(count: int) -> None:
-    if count >= 1 << 32:
+    if count > limits.CELLS_ON_A_RANK:
         raise InputError("the features need over 2^32 cells on one rank: raise --min-count")

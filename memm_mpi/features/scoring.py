@@ -105,7 +105,7 @@ def _add_strips(
             elif cells == 4:
                 _add_dense(vector, scores, each, signed(4), tags, gather)
             else:
-                _add_dense(vector, scores, each, signed(LONGEST_STRIP), tags, gather)
+                _add_dense(vector, scores, each, signed(5), tags, gather)
 
 
 @inline

@@ -29,6 +29,8 @@ def read_templates(source: Source, column_name: ColumnNamer) -> TemplateSet:
     """Read a preset, given by name, or a file."""
     if source in PRESETS:
         source = Path(__file__).parents[1] / "data" / "templates" / f"{source}.txt"
+    elif source != "-" and not Path(source).exists():
+        raise InputError(f"--templates {source} is neither a file nor one of {', '.join(PRESETS)}")
     return parse_templates(read_lines(source), str(source), column_name)
 
 

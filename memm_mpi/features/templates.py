@@ -10,7 +10,7 @@ import numpy as np
 
 from memm_mpi.arrays import I64, I64x2, bounds_of
 
-LONGEST_STRIP = 5
+LONGEST_STRIP = 5  # `scoring` has a case for each length.
 
 
 class Atom(NamedTuple):

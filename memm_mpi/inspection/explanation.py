@@ -9,6 +9,7 @@ from memm_mpi.arrays import F32, U16, F64x2, U32x2, to_codes
 from memm_mpi.decoding.segmenter import Segmenter
 from memm_mpi.decoding.tagger import Tagger
 from memm_mpi.decoding.weights import IndexedWeights, index_weights, row_cells_of
+from memm_mpi.errors import InputError
 from memm_mpi.features.text_columns import derive_columns
 from memm_mpi.model import Model
 from memm_mpi.threads import Threads
@@ -63,6 +64,8 @@ def _cut(model: Model, text: str) -> tuple[list[str], U32x2, U16, F64x2]:
 def _tag(model: Model, text: str) -> tuple[list[str], U32x2, U16, F64x2]:
     tokens, width = text.split(), model.schema.width
     rows = [token.rsplit("/", width - 1) for token in tokens]
+    if any(len(row) < width for row in rows):
+        raise InputError(f"give each token its {width} columns, apart by slashes, as in the/DT")
     lattice = Tagger(model)._lattice(rows)
     by_column = [[row[column] for row in rows] for column in range(width)]
     columns = model.schema.token_columns(by_column, np.array([len(rows)]))

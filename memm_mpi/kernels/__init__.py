@@ -4,7 +4,7 @@ numba compiles each kernel to self-contained machine code, once per machine. Lat
 that code with llvmlite and never import numba, which costs more than half a second and 150 MB.
 """
 
-from memm_mpi.kernels.kernel import inline, kernel
+from memm_mpi.kernels.kernel import inline, kernel, working_time
 from memm_mpi.kernels.signature import Fixed
 
-__all__ = ["Fixed", "inline", "kernel"]
+__all__ = ["Fixed", "inline", "kernel", "working_time"]

@@ -87,7 +87,7 @@ def _compile(
 
 @cache
 def _announce() -> None:
-    _log.info("Compiling kernels for this processor, once; they are kept in %s.", folder())
+    _log.info("Compiling kernels, once for this processor and kind of model, into %s.", folder())
 
 
 def _globals_used(function: Callable[..., Any]) -> list[Any]:
@@ -103,12 +103,12 @@ def _helpers(function: Callable[..., Any]) -> Iterator[Callable[..., Any]]:
 
 
 def _definition(function: Callable[..., Any]) -> tuple[Any, ...]:
-    """The function's bytecode, and the values of the constants that it freezes."""
+    """The function's bytecode, and the constants and named tuples that it freezes."""
     code = function.__code__
     frozen = [
-        used
+        describe(used)
         for used in _globals_used(function)
-        if not callable(used) and not isinstance(used, ModuleType)
+        if hasattr(used, "_fields") or not (callable(used) or isinstance(used, ModuleType))
     ]
     return code.co_code, code.co_consts, code.co_names, frozen
 

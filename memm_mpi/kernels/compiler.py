@@ -18,6 +18,7 @@ from numba.core.typing import templates
 from numba.extending import lower_builtin
 from numba.np.arrayobj import populate_array
 
+from memm_mpi.errors import MemmError
 from memm_mpi.kernels import lowering  # noqa: F401 (teaches numba the vector operations)
 from memm_mpi.kernels.signature import Fixed, array_form
 
@@ -42,6 +43,10 @@ def compile_kernel(
     target: Any,
 ) -> bytes:
     """Machine code that exports `name(frame)`: it unpacks the frame and runs `function`."""
+    if numba.config.DISABLE_JIT:
+        raise MemmError(
+            "kernels cannot be compiled while NUMBA_DISABLE_JIT is set: unset it for one run"
+        )
     for helper in helpers:
         _register(helper)
     unused_constants = iter(constants)

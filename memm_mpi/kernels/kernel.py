@@ -4,6 +4,7 @@ import ctypes
 import threading
 from collections.abc import Callable
 from functools import partial, update_wrapper
+from time import perf_counter
 from typing import Any, Generic, ParamSpec, TypeVar
 
 from memm_mpi.kernels.signature import Fixed, pack
@@ -13,6 +14,12 @@ R = TypeVar("R")
 
 _RESULT_TYPES = {None: None, int: ctypes.c_int64, float: ctypes.c_double}
 _linking = threading.Lock()
+_seconds_linking = 0.0
+
+
+def working_time() -> float:
+    """A clock that stands still while kernels are compiled or linked."""
+    return perf_counter() - _seconds_linking
 
 
 def inline(function: Callable[P, R]) -> Callable[P, R]:
@@ -55,10 +62,13 @@ class kernel(Generic[P, R]):
         return call
 
     def _entry(self, constants: tuple[int, ...]) -> Any:
+        global _seconds_linking
         if constants not in self._entries:
             from memm_mpi.kernels.cache import entry_address  # LLVM loads only once it is needed.
 
             with _linking:
+                start = perf_counter()
                 address = entry_address(self._function, constants)
+                _seconds_linking += perf_counter() - start
             self._entries[constants] = self._prototype(address)
         return self._entries[constants]

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from memm_mpi.arrays import F32
+from memm_mpi.atomic import check_writable
 from memm_mpi.errors import InputError
 from memm_mpi.settings import File, flag
 from memm_mpi.storage.checkpoint_file import read_header, read_vector, write_checkpoint
@@ -19,6 +20,13 @@ from memm_mpi.training.monitor import Monitor
 from memm_mpi.training.partition import Partition
 
 _log = logging.getLogger(__name__)
+
+
+def check_destination(path: File) -> None:
+    """Only a checkpoint may be replaced by one: a model named here by mistake would be lost."""
+    check_writable(path)
+    if Path(path).exists() and Path(path).stat().st_size:
+        read_header(path)
 
 
 class Checkpoints:

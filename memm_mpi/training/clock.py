@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from time import perf_counter
+
+from memm_mpi.kernels import working_time
 
 PHASES = ("features", "objective", "communication", "optimiser", "waiting")
 
@@ -12,10 +13,10 @@ class Clock:
 
     def __init__(self) -> None:
         self.seconds = dict.fromkeys(PHASES, 0.0)
-        self._phase, self._since = "features", perf_counter()
+        self._phase, self._since = "features", working_time()
 
     def switch(self, phase: str) -> str:
-        now, before = perf_counter(), self._phase
+        now, before = working_time(), self._phase
         self.seconds[before] += now - self._since
         self._phase, self._since = phase, now
         return before

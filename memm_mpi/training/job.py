@@ -18,11 +18,11 @@ from memm_mpi.features.dataset import Dataset
 from memm_mpi.model import Model
 from memm_mpi.parallel.resources import fair_threads
 from memm_mpi.parallel.team import Team
-from memm_mpi.settings import File, Settings, flag
+from memm_mpi.settings import OPTIONS, File, Settings, flag
 from memm_mpi.threads import Threads
 from memm_mpi.training.assembly import assemble_tables
 from memm_mpi.training.calibration import temperature_for
-from memm_mpi.training.checkpoints import Checkpoints
+from memm_mpi.training.checkpoints import Checkpoints, check_destination
 from memm_mpi.training.clock import PHASES, Clock
 from memm_mpi.training.lbfgs import Lbfgs
 from memm_mpi.training.monitor import Monitor, Progress
@@ -51,9 +51,10 @@ def train(
     that end in their tag. With `comm`, an mpi4py communicator, all its ranks must call this; the
     corpus is rank 0's, `progress` is called there, and every rank gets the model.
     """
-    settings = Settings(**options)
     with _team_of(comm) as team, team.guard():
-        model = team.broadcast(Job(settings, team, progress).train(corpus))
+        if unknown := options.keys() - OPTIONS.keys():
+            raise TypeError(f"train() got an unexpected keyword argument {min(unknown)!r}")
+        model = team.broadcast(Job(Settings(**options), team, progress).train(corpus))
     assert model is not None
     return model
 
@@ -87,7 +88,7 @@ class Job:
         """The model on rank 0, and None elsewhere."""
         settings, team, clock = self.settings, self.team, Clock()
         if checkpoint := settings.checkpoint:
-            team.from_root(lambda: check_writable(checkpoint))
+            team.from_root(lambda: check_destination(checkpoint))
         init = self._init()
         with self._threads() as threads:
             dataset = Preparation(settings, init, team, threads).dataset(corpus)

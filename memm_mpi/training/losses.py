@@ -25,8 +25,8 @@ from memm_mpi.kernels.vector import (
     total_of_each,
 )
 
-SPILL = 3
-_FACTORS = 15  # One logarithm serves this many Z. Each is at most 256, so float32 holds them all.
+SPILL = 3  # Positions. `new_scores` leaves room for four.
+_Z_PER_LOG = 15  # Each Z is at most 256, so a float32 holds the product of this many.
 
 
 class Arcs(NamedTuple):
@@ -49,9 +49,9 @@ def softmax_loss(scores: F32x2, gold: U16, margin: float, tags: int, lanes: int)
     The last vector may reach `SPILL` positions past `scores`. There `gold` must hold NO_TAG.
     """
     loss, step = 0.0, lanes // tags
-    for first in range(0, len(scores), _FACTORS * step):
+    for first in range(0, len(scores), _Z_PER_LOG * step):
         gold_scores, z_products = filled(0.0, lanes), filled(1.0, lanes)
-        for i in range(first, min(first + _FACTORS * step, len(scores)), step):
+        for i in range(first, min(first + _Z_PER_LOG * step, len(scores)), step):
             target = one_hot(gold, i, tags, lanes)
             score = load(scores, i * tags, lanes) - target * margin
             score = score - largest_of_each(score, tags)

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from time import perf_counter
 
 import numpy as np
 
 from memm_mpi.arrays import F32
+from memm_mpi.kernels import working_time
 
 _WINDOW = 5  # One iteration's gain is too erratic to stop on.
 _PATIENCE = 20
@@ -50,11 +50,11 @@ class Monitor:
         return len(scores) - int(np.argmax(scores[::-1])) if scores else self.iterations
 
     def restart_timer(self) -> None:
-        self._since = perf_counter()
+        self._since = working_time()
 
     def record(self, objective: float, gradient_norm: float) -> None:
         score = self._score_dev() if self._score_dev else None
-        seconds = round(perf_counter() - self._since, 6)
+        seconds = round(working_time() - self._since, 6)
         progress = Progress(self.iterations + 1, objective, gradient_norm, seconds, score)
         for name, values in self.history.items():
             if (value := getattr(progress, name)) is not None:
@@ -69,7 +69,8 @@ class Monitor:
         values, tol = self.history["objective"], self.tol
         if len(values) > _WINDOW and values[-1 - _WINDOW] - values[-1] < _WINDOW * tol * values[-1]:
             return f"converged, as the objective now falls by less than --tol {tol:g} an iteration"
-        if self.iterations - self.kept_iteration >= _PATIENCE:
+        scores = self.history["dev_score"]
+        if len(scores) > _PATIENCE and max(scores[-_PATIENCE:]) <= max(scores[:-_PATIENCE]):
             return f"the held-out score has stalled for {_PATIENCE} iterations"
         if self.iterations >= self._max_iter:
             return f"reached --max-iter {self._max_iter}"

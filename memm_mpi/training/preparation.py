@@ -60,6 +60,8 @@ class Preparation:
         task = settings.task or (self.init.schema.task if self.init else "segment")
         if self.init and task != self.init.schema.task:
             raise InputError(f"--task {task} differs from the task of {settings.init}")
+        if task == "tag" and not settings.task:
+            _log.info("%s is a tagger, so the task is tag.", settings.init)
         shard, files = self._deal(corpus, task)
         schema = self._schema(task, self._width(shard))
         held_out = None
@@ -90,6 +92,10 @@ class Preparation:
     def _from_store(self, path: Source) -> Dataset:
         team = self.team
         dataset = team.each(lambda: read_store(path, team.rank, team.size))
+        if dataset.options["init"] and not self.init:
+            raise InputError(
+                f"the feature store {path} was made with --init: give that model again"
+            )
         given = self._given()
         if self.settings.task not in (None, dataset.schema.task):
             given["task"] = self.settings.task

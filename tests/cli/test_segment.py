@@ -7,7 +7,8 @@ import subprocess
 import pytest
 
 from memm_mpi import Segmenter, limits
-from tests.support import HELD_OUT, MEMM_MPI, TIME_OUT, cli, environment, launched, refusal
+from tests.parallel.support import memm_mpi_after
+from tests.support import HELD_OUT, MEMM_MPI, TIME_OUT, cli, environment, launched, refusal, started
 
 RAW = HELD_OUT.read_text("utf-8").replace(" ", "")
 
@@ -96,6 +97,24 @@ def test_a_closed_pipe_ends_it_quietly(process):
     process.stdout.close()
     process.stdin.write(RAW.encode())
     assert process.wait(TIME_OUT) == -signal.SIGPIPE and process.stderr.read() == b""
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize("copies", [1, 200], ids=["idle", "unread"])
+def test_a_signal_ends_it_while_it_waits_on_a_pipe(number, copies, command, write):
+    # Background jobs start with SIGINT ignored.
+    program = memm_mpi_after("import signal; signal.signal(2, signal.default_int_handler)")
+    with started(*program, *command, write(RAW * copies), "-") as process:
+        assert process.stdout.readline()
+        process.send_signal(number)
+        assert process.wait(30) == 128 + number
+
+
+def test_a_failed_write_is_reported_before_the_input_ends(command):
+    with started(MEMM_MPI, *command, "-o", "/dev/full") as process:
+        process.stdin.write("好\n")
+        process.stdin.flush()
+        assert process.wait(TIME_OUT) == 1 and "No space left" in process.stderr.read()
 
 
 @pytest.mark.parametrize(

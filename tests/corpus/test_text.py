@@ -84,12 +84,12 @@ def test_gzip_members_join_and_damage_is_refused(write):
             lines_of(write(damaged))
 
 
-def test_an_overlong_line_is_refused_unread(monkeypatch):
-    stream = io.BytesIO(b"ok\n" + b"x" * 2 * limits.LINE_LENGTH)
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(stream))
-    with pytest.raises(InputError, match="<stdin>, line 2: longer than"):
-        lines_of("-")
-    assert stream.tell() < 1.2 * limits.LINE_LENGTH
+def test_an_overlong_line_is_refused_unread(monkeypatch, write):
+    with write(b"ok\n" + b"x" * 2 * limits.LINE_LENGTH).open("rb", 0) as stream:
+        monkeypatch.setattr(sys, "stdin", stream)
+        with pytest.raises(InputError, match="<stdin>, line 2: longer than"):
+            lines_of("-")
+        assert limits.LINE_LENGTH < stream.tell() < 1.2 * limits.LINE_LENGTH
 
 
 def test_a_line_at_the_limit_is_read(write):

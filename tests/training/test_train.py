@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from memm_mpi import InputError, Model, Segmenter, train
 from memm_mpi.evaluation import WordScorer
 from memm_mpi.inspection.features import all_weights
-from tests.support import CHUNKS, HELD_OUT, SAMPLE
+from tests.support import CHUNKS, HELD_OUT, SAMPLE, cli
 
 CLASSIC = [(-2,), (-1,), (0,), (1,), (2,), (-2, -1), (-1, 0), (0, 1), (1, 2)]
 
@@ -129,6 +129,19 @@ def test_fine_tuning_pulls_toward_the_old_weights_and_adds_new_ones(sample_model
     assert len(weights_of(tuned)) > len(before)
     assert tuned.summary()["known_words"] > old.summary()["known_words"]
     assert f1(tuned, held_out) > 0.99 > f1(old, held_out)
+
+
+def test_a_store_for_fine_tuning_needs_its_model_again(sample_model, tmp_path):
+    cli("featurize", HELD_OUT, "--init", sample_model, "-o", store := tmp_path / "features.h5")
+    with pytest.raises(InputError, match="was made with --init"):
+        train(store)
+    from_store, from_text = (train(each, init=sample_model) for each in (store, HELD_OUT))
+    assert weights_of(from_store) == pytest.approx(weights_of(from_text), abs=0.01)
+
+
+def test_a_held_out_score_that_cannot_rise_has_stalled(write):
+    summary = train(SAMPLE, dev=write("好\n"), tol=0).summary()
+    assert (summary["iterations"], summary["kept_iteration"]) == (21, 21)
 
 
 def test_fine_tuning_a_sparse_tagger_keeps_its_weights(tmp_path):
