@@ -13,7 +13,7 @@ from memm_mpi.cli.output import refuse_overwriting, say
 from memm_mpi.cli.progress import closing_summary, showing_progress
 from memm_mpi.errors import InputError
 from memm_mpi.parallel.launch import launched_rank, launched_team
-from memm_mpi.settings import OPTIONS, Settings
+from memm_mpi.settings import OPTIONS, File, Settings
 
 if TYPE_CHECKING:
     from memm_mpi.training.job import Job
@@ -77,9 +77,8 @@ def _job(settings: Settings, corpus: Sequence[str], output: str) -> Iterator["Jo
 
     team = launched_team()
     _warn_if_bound(settings.threads)
-    _warn_if_piped(corpus)
     with team.guard():
-        team.from_root(lambda: _check_outputs(settings, corpus, output))
+        team.from_root(lambda: _check_files(settings, corpus, output))
         yield Job(settings, team, interruption=interruption)
 
 
@@ -115,17 +114,21 @@ def _warn_if_bound(threads: int | None) -> None:
         )
 
 
-def _warn_if_piped(corpus: Sequence[str]) -> None:
-    if "-" in corpus and "MPI_LOCALNRANKS" in os.environ:
-        say(
-            "memm-mpi: warning: MPICH's mpirun may end the job once standard input passes 64 KB."
-            " Give a file or a named pipe."
-        )
+def _check_standard_input(inputs: Sequence[File | None]) -> None:
+    """Launchers pass it on badly: they lose its end, repeat parts of it, or give up."""
+    if "-" not in inputs:
+        return
+    remedy = "give a file or a named pipe"
+    if "PRTE_LAUNCHED" in os.environ:
+        raise InputError(f"Open MPI 5's mpirun does not pass standard input on reliably: {remedy}")
+    if "MPI_LOCALNRANKS" in os.environ:
+        say(f"memm-mpi: warning: MPICH's mpirun may fail past 64 KB of standard input: {remedy}")
 
 
-def _check_outputs(settings: Settings, corpus: Sequence[str], output: str) -> None:
+def _check_files(settings: Settings, corpus: Sequence[str], output: str) -> None:
     if "-" in (output, settings.checkpoint):
         raise InputError("an HDF5 file cannot go to standard output: give it a name")
     inputs = [*corpus, *settings.lexicon, settings.dev, settings.templates]
+    _check_standard_input(inputs)
     refuse_overwriting(output, inputs)
     refuse_overwriting(settings.checkpoint, [*inputs, output, settings.init])

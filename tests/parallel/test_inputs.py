@@ -1,13 +1,14 @@
 """Corpora and feature stores, read by several ranks."""
 
+import os
 import re
 
 import pytest
 
 import memm_mpi
 from memm_mpi import Model
-from tests.parallel.support import assert_close, train_each
-from tests.support import CHUNKS, INPUTS, SAMPLE, cli, refusal
+from tests.parallel.support import IS_OPEN_MPI, assert_close, train_each
+from tests.support import CHUNKS, INPUTS, SAMPLE, cli, refusal, started
 
 pytestmark = pytest.mark.mpi
 
@@ -34,6 +35,19 @@ def test_a_bad_corpus_gets_the_message_it_gets_alone(corpus, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.skipif(not IS_OPEN_MPI, reason="MPICH passes it on")
+def test_standard_input_is_refused_where_it_would_never_end(tmp_path):
+    assert "named pipe" in refusal("train", "-", ranks=3, cwd=tmp_path)
+
+
+def test_a_named_pipe(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with started("cp", SAMPLE, pipe):
+        cli("train", pipe, "--tol", 1e-6, ranks=3, cwd=tmp_path)
+    assert_close(Model.load(tmp_path / "model.h5"), memm_mpi.train(SAMPLE, tol=1e-6))
+
+
+@pytest.mark.skipif(IS_OPEN_MPI, reason="its mpirun never closes standard input")
 def test_standard_input(tmp_path):
     text = SAMPLE.read_text("utf-8")
     cli("train", "-", "--tol", 1e-6, input=text, ranks=3, cwd=tmp_path)
