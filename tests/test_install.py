@@ -46,7 +46,7 @@ def test_a_wheel_built_from_the_sdist_works_without_mpi_and_with_it(venv, tmp_pa
 
 
 def test_an_install_from_git_works_read_only(venv):
-    install(venv, f"memm-mpi[mpich] @ git+{ROOT.as_uri()}")
+    install(venv, f"git+{ROOT.as_uri()}", "mpich")
     run("chmod", "-R", "a-w", venv)
     in_venv(venv, "touch", venv / "probe", status=1)
     check_it_trains_on_two_ranks(venv, env={"NUMBA_CACHE_DIR": venv / "cache"})
