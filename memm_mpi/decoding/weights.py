@@ -36,7 +36,7 @@ def index_weights(model: Model) -> tuple[IndexedWeights, Layout]:
         rows, [len(table.templates) for table in schema.templates.tables], len(schema.tags)
     )
     vector = aligned_zeros(layout.size)
-    np.concatenate([table.weights for table in model.tables], out=vector[layout.bounds[0] :])
+    np.concatenate([table.weights for table in model.tables], out=vector[layout.spans[0].start :])
     # Small tables get room to spare, since each collision is a mispredicted branch.
     bounds = bounds_of(np.array([_SLOTS_PER_ROW * len(each) + 4096 for each in rows]))
     index = np.zeros((bounds[-1], 2), np.uint64)

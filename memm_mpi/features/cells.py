@@ -25,17 +25,24 @@ class Layout:
     """Batches of rows, one after another in a vector. A batch comes from one table."""
 
     def __init__(self, batches: Sequence[Rows], widths: Sequence[int], tag_count: int) -> None:
-        """`widths` gives the number of cells in a row of each batch."""
-        self.batches, self.widths, self.tag_count = batches, widths, tag_count
+        """`batches` goes round the tables, once for each owner. `widths` are their rows' cells."""
+        self.batches, self.tag_count = batches, tag_count
+        self.widths = [*widths] * (len(batches) // len(widths))
         self.is_sparse = is_sparse(batches[0])
-        sizes = np.array([len(rows) for rows in batches]) * widths
-        self._first_cells = NULL_CELLS + bounds_of(sizes)
+        sizes = np.array([len(rows) for rows in batches]) * self.widths
+        room = sizes.reshape(-1, len(widths)).copy()
+        if (
+            not self.is_sparse
+        ):  # Each round starts on a cache line, or its rows would lie across two.
+            room[:-1, -1] += -room[:-1].sum(axis=1) % 4
+        self._first_cells = NULL_CELLS + bounds_of(room.reshape(-1))
         self.sparse = SparseCells(np.zeros(0, np.uint32), np.zeros(0, np.uint16))
         _check_addressable(self._first_cells[-1])
         if self.is_sparse:
             self.sparse = self._sparse_cells()
-        self.bounds = self.offsets(self._first_cells)  # Of each batch's weights.
-        self.size = int(self.bounds[-1])
+        starts, stops = (self.offsets(self._first_cells[:-1] + n).tolist() for n in (0, sizes))
+        self.spans = list(map(slice, starts, stops))  # Of each batch's weights.
+        self.size: int = stops[-1]
 
     def _sparse_cells(self) -> SparseCells:
         sizes, pairs = [np.zeros(NULL_CELLS, np.int64)], []
@@ -49,8 +56,9 @@ class Layout:
 
     def row_cells(self, batch: int) -> I64:
         """The first cell of each row of a batch and, last, the cell after them all."""
-        first, last = self._first_cells[batch : batch + 2]
-        return np.arange(first, last + 1, self.widths[batch])
+        return self._first_cells[batch] + self.widths[batch] * np.arange(
+            len(self.batches[batch]) + 1
+        )
 
     def row_bounds(self, batch: int) -> I64:
         return self.offsets(self.row_cells(batch))

@@ -27,9 +27,10 @@ class Partition(ABC):
         by_table = [self._negotiate(rows) for rows in used]
         self.owners = [team.rank, *(rank for rank in range(team.size) if rank != team.rank)]
         batches = [by_owner[owner] for owner in self.owners for by_owner in by_table]
-        self.layout = team.each(lambda: Layout(batches, [*widths] * team.size, tag_count))
-        bounds = self.layout.bounds[:: len(widths)].tolist()
-        self._spans = dict(zip(self.owners, map(slice, bounds, bounds[1:]), strict=True))
+        self.layout = team.each(lambda: Layout(batches, widths, tag_count))
+        spans, tables = self.layout.spans, len(widths)
+        ends = zip(self.owners, spans[::tables], spans[tables - 1 :: tables], strict=True)
+        self._spans = {owner: slice(first.start, last.stop) for owner, first, last in ends}
         self.owned = self._spans[team.rank]
         self.owned_rows = batches[: len(widths)]
 
@@ -74,13 +75,13 @@ class RootPartition(Partition):
         return [self.team.from_root(merge), *[used[:0]] * (self.team.size - 1)]
 
     def share_weights(self, weights: F32) -> None:
-        self.team.copy_from_root(weights)
+        self.team.copy_from_root(weights[self._spans[0]])
 
     def sum_gradient(self, gradient: F32) -> None:
-        self.team.sum_to_root(gradient)
+        self.team.sum_to_root(gradient[self._spans[0]])
 
     def bytes_sent(self) -> int:
-        return 4 * self.layout.size if self.team.size > 1 else 0
+        return 4 * (self._spans[0].stop - self._spans[0].start) if self.team.size > 1 else 0
 
 
 class ShardedPartition(Partition):
@@ -158,7 +159,8 @@ class ShardedPartition(Partition):
             add_packed(gradient, runs, self._buffers[rank])
 
     def bytes_sent(self) -> int:
-        return 4 * (self.layout.size - self.owned.stop + sum(map(len, self._buffers.values())))
+        borrowed = sum(span.stop - span.start for span in self._borrowed.values())
+        return 4 * (borrowed + sum(map(len, self._buffers.values())))
 
 
 def _group(ranks: Array, size: int) -> tuple[I64, I64]:

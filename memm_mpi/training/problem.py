@@ -126,10 +126,11 @@ class Problem:
             [each.penalty for each in table.templates] for table in self.schema.templates.tables
         ]
         factors.append([_MEMM_TRANSITION_PENALTY if self.model_type == "memm" else 1])
-        bounds = self.partition.layout.bounds - self.partition.owned.start
+        spans, first = self.partition.layout.spans, self.partition.owned.start
 
         def fill(table: int) -> None:
-            rows, span = self.partition.owned_rows[table], slice(*bounds[table : table + 2])
+            rows = self.partition.owned_rows[table]
+            span = slice(spans[table].start - first, spans[table].stop - first)
             by_cell = l2 * np.array(factors[table], np.float32)
             by_row = (
                 by_cell.mean() + 0.1 * np.maximum(rows["count"], 1).astype(np.float32)
