@@ -88,7 +88,7 @@ def test_without_a_checkpoint_a_signal_just_stops(name, ranks, tmp_path):
     with started(*SLOWLY, *TRAIN, ranks=ranks, cwd=tmp_path) as job:
         read_until(job, "iteration   2")
         job.send_signal(signal.SIGUSR1)
-        read_until(job, "SIGUSR1 needs --checkpoint")
+        read_until(job, "SIGUSR1 is for train --checkpoint")
         job.send_signal(signal.Signals[name])
         log = job.stderr.read()
         assert job.wait() == (1 if ranks and IS_OPEN_MPI else 128 + signal.Signals[name]), log

@@ -5,13 +5,14 @@ import sys
 import pytest
 
 from tests.parallel.support import memm_mpi_after
-from tests.support import HELD_OUT, SAMPLE, cli, only_error, refusal, run
+from tests.support import HELD_OUT, ROOT, SAMPLE, cli, only_error, refusal, run
 
 mpi = pytest.mark.mpi
 NO_MPI = {"MPI4PY_LIBMPI": "/nonexistent/libmpi.so"}
 # What srun sets, without --mpi, for a process that MPI then takes to be alone.
 FIRST_OF_TWO = {"SLURM_STEP_NUM_TASKS": 2, "SLURM_PROCID": 0}
 
+EARLIER = (ROOT / "tests" / "storage" / "released" / "1" / "checkpoint.h5").read_bytes()
 WRITERS = {
     "model": ("train", SAMPLE, "--max-iter", 2, "-o", "earlier.h5"),
     "checkpoint": ("train", SAMPLE, "--max-iter", 2, "--checkpoint", "earlier.h5"),
@@ -33,20 +34,20 @@ signal.signal(signal.SIGXFSZ, signal.{at_the_limit})
 @mpi
 @pytest.mark.parametrize("kind", WRITERS)
 def test_a_full_disk_leaves_the_earlier_file(kind, tmp_path):
-    (tmp_path / "earlier.h5").write_text("whole")
+    (tmp_path / "earlier.h5").write_bytes(EARLIER)
     result = run(*with_small_disk("SIG_IGN"), *WRITERS[kind], ranks=2, status=1, cwd=tmp_path)
     assert "cannot write earlier.h5: File too large" in only_error(result)
-    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"earlier.h5": "whole"}
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"earlier.h5": EARLIER}
 
 
 @mpi
 @pytest.mark.parametrize("kind", ["model", "checkpoint"])
 def test_a_kill_while_saving_leaves_the_earlier_file(kind, tmp_path):
-    (tmp_path / "earlier.h5").write_text("whole")
+    (tmp_path / "earlier.h5").write_bytes(EARLIER)
     result = run(*with_small_disk("SIG_DFL"), *WRITERS[kind], ranks=2, status=None, cwd=tmp_path)
     (draft,) = tmp_path.glob(".earlier.h5.*.part")
     assert result.returncode != 0 and draft.stat().st_size > 0
-    assert (tmp_path / "earlier.h5").read_text() == "whole"
+    assert (tmp_path / "earlier.h5").read_bytes() == EARLIER
 
 
 @mpi
