@@ -76,9 +76,8 @@ def _read_bytes(source: Source) -> Iterator[bytes]:
     if source == "-" and sys.stdin is None:
         raise OSError("it is closed")
     # Not sys.stdin's own buffer: Python aborts if it exits while a thread is reading that.
-    with open(
-        sys.stdin.fileno() if source == "-" else source, "rb", closefd=source != "-"
-    ) as stream:
+    file = sys.stdin.fileno() if source == "-" else source
+    with open(file, "rb", closefd=source != "-") as stream:
         read = stream.read1
         chunk = read(PIECE_BYTES)
         if chunk == _GZIP_MAGIC[:1]:

@@ -31,9 +31,8 @@ class Layout:
         self.is_sparse = is_sparse(batches[0])
         sizes = np.array([len(rows) for rows in batches]) * self.widths
         room = sizes.reshape(-1, len(widths)).copy()
-        if (
-            not self.is_sparse
-        ):  # Each round starts on a cache line, or its rows would lie across two.
+        # Each round starts on a cache line, or its rows would lie across two.
+        if not self.is_sparse:
             room[:-1, -1] += -room[:-1].sum(axis=1) % 4
         self._first_cells = NULL_CELLS + bounds_of(room.reshape(-1))
         self.sparse = SparseCells(np.zeros(0, np.uint32), np.zeros(0, np.uint16))
@@ -56,9 +55,8 @@ class Layout:
 
     def row_cells(self, batch: int) -> I64:
         """The first cell of each row of a batch and, last, the cell after them all."""
-        return self._first_cells[batch] + self.widths[batch] * np.arange(
-            len(self.batches[batch]) + 1
-        )
+        rows = np.arange(len(self.batches[batch]) + 1)
+        return self._first_cells[batch] + self.widths[batch] * rows
 
     def row_bounds(self, batch: int) -> I64:
         return self.offsets(self.row_cells(batch))
