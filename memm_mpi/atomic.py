@@ -3,33 +3,36 @@
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from memm_mpi.errors import MemmError
+from memm_mpi.signals import signals_held
 
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield an empty file that takes the place of `path` if the block ends well."""
     target = Path(path).resolve()
-    draft = _create_draft(path)
     try:
-        yield draft
-        with draft.open("rb") as written:
-            os.fsync(written.fileno())
-        if target.exists():
-            draft.chmod(target.stat().st_mode)
-        draft.replace(target)
+        with ExitStack() as cleanup:
+            with signals_held():
+                draft = _create_draft(path)
+                cleanup.callback(draft.unlink, missing_ok=True)
+            yield draft
+            with draft.open("r+b") as written:
+                os.fsync(written.fileno())
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
     except OSError as error:
         raise _unwritable(path, error) from error
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:
     """Fail now, not after the work, if `replacing(path)` could not begin."""
-    _create_draft(path).unlink()
+    with signals_held():
+        _create_draft(path).unlink()
 
 
 def _create_draft(path: str | os.PathLike[str]) -> Path:

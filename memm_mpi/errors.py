@@ -21,6 +21,14 @@ class Interrupted(MemmError):
     """Training stopped at a signal, with its checkpoint saved."""
 
 
+class Diverged(MemmError):
+    def __init__(self, *_: object) -> None:
+        super().__init__(
+            "training diverged: the objective or its gradient is no longer a finite number."
+            " Lower the templates' margin, or raise --l2"
+        )
+
+
 def describe_failure(error: BaseException) -> str:
     """One line for any exception, even one that nobody planned for."""
     if isinstance(error, MemmError):

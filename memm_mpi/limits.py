@@ -12,4 +12,5 @@ FORCED_WORD_LENGTH = 1_000
 DELIMITER_LENGTH = 32
 THREADS = 1_024
 CELLS_ON_A_RANK = 2**32 - 1
+WEIGHT = 10**12
 FILE_EXPANSION = 32  # How many times its file's size an array may claim to be.

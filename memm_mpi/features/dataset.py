@@ -15,3 +15,4 @@ class Dataset:
     # These describe the whole corpus, and are the same on every rank.
     origin: dict[str, Any]  # `files` and `dev_files` with their checksums, `sentences`, `tokens`
     options: dict[str, Any]  # The settings that shaped the features; a file by its checksum.
+    unseen_tags: list[str]  # Those that only `dev` has. They are numbered after the schema's.

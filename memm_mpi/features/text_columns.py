@@ -53,10 +53,7 @@ def empty_columns(knowledge: Knowledge, size: int) -> U32x2:
 
 
 @inline
-def derive_sentence(
-    knowledge: Knowledge, fold: int, codes: U32, columns: U32x2, at: int, scratch: F64
-) -> None:
-    """Fill `columns[:, at : at + len(codes)]`."""
+def _derive_characters(knowledge: Knowledge, codes: U32, columns: U32x2, at: int) -> None:
     chars = columns[_CHAR, at : at + len(codes)]
     classes, repeats, bias = columns[_CLASS, at:], columns[_REPEAT, at:], columns[_BIAS, at:]
     previous = before_previous = PAD
@@ -65,32 +62,67 @@ def derive_sentence(
         chars[i], classes[i], bias[i] = char, knowledge.classes[np.uint64(char)], 1
         repeats[i] = (char == previous) + 2 * (char == before_previous)
         previous, before_previous = char, previous
-    if fold == NO_WORDS:
-        return
+
+
+@inline
+def _derive_words(
+    knowledge: Knowledge, fold: int, columns: U32x2, at: int, size: int, scratch: F64
+) -> None:
+    chars = columns[_CHAR, at : at + size]
     for first in range(_KNOWN, len(columns), _LISTED - _KNOWN):
         lexicon = knowledge.known if first == _KNOWN else knowledge.listed
         mark_words(lexicon, min(fold, len(lexicon.costs) - 1), chars, columns[first:], at, scratch)
 
 
+@inline
+def derive_sentence(
+    knowledge: Knowledge, fold: int, codes: U32, columns: U32x2, at: int, scratch: F64
+) -> None:
+    """Fill `columns[:, at : at + len(codes)]`."""
+    _derive_characters(knowledge, codes, columns, at)
+    _derive_words(knowledge, fold, columns, at, len(codes), scratch)
+
+
 def derive_columns(
-    knowledge: Knowledge, codes: U32, lengths: I64, folds: I64, reach: int, threads: Threads
+    knowledge: Knowledge,
+    codes: U32,
+    lengths: I64,
+    folds: I64,
+    reach: int,
+    threads: Threads,
+    passages: I64 | None = None,
 ) -> U32x2:
+    """Each of the `passages`, given by length, has a fold. By default they are the sentences."""
+    passages = lengths if passages is None else passages
     bounds, starts = bounds_of(lengths), padded_starts(lengths, reach)
     columns = empty_columns(knowledge, padded_bounds(lengths, reach)[-1])
+    offsets = bounds_of(passages)[:-1]
+    passage_starts = offsets + reach * (2 * np.searchsorted(bounds, offsets, "right") - 1)
 
-    def derive(part: slice) -> None:
-        scratch = np.empty(lengths[part].max(initial=0) + 1)
-        sentences = np.column_stack([bounds[part], lengths[part], starts[part], folds[part]])
-        _derive_sentences(knowledge, codes, sentences, columns, scratch)
+    def derive_characters(part: slice) -> None:
+        sentences = np.column_stack([bounds[part], lengths[part], starts[part]])
+        _derive_sentences(knowledge, codes, sentences, columns)
 
-    threads.map(derive, threads.share(lengths))
+    def derive_words(part: slice) -> None:
+        scratch = np.empty(passages[part].max(initial=0) + 1)
+        spans = np.column_stack([passage_starts[part], passages[part], folds[part]])
+        _derive_passages(knowledge, spans, columns, scratch)
+
+    threads.map(derive_characters, threads.share(lengths))
+    threads.map(derive_words, threads.share(passages))
     return columns
 
 
 @kernel
-def _derive_sentences(
-    knowledge: Knowledge, codes: U32, sentences: I64x2, columns: U32x2, scratch: F64
-) -> None:
+def _derive_sentences(knowledge: Knowledge, codes: U32, sentences: I64x2, columns: U32x2) -> None:
     for i in range(len(sentences)):
-        first, length, at, fold = sentences[i, 0], sentences[i, 1], sentences[i, 2], sentences[i, 3]
-        derive_sentence(knowledge, fold, codes[first : first + length], columns, at, scratch)
+        first, length, at = sentences[i, 0], sentences[i, 1], sentences[i, 2]
+        _derive_characters(knowledge, codes[first : first + length], columns, at)
+
+
+@kernel
+def _derive_passages(knowledge: Knowledge, passages: I64x2, columns: U32x2, scratch: F64) -> None:
+    for i in range(len(passages)):
+        at, length, fold = passages[i, 0], passages[i, 1], passages[i, 2]
+        if fold != NO_WORDS:
+            _derive_words(knowledge, fold, columns, at, length, scratch)

@@ -1,30 +1,72 @@
 """The checkpoint. Its vectors are in the model's order of weights, whatever the ranks were."""
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
 from memm_mpi.arrays import F32
 from memm_mpi.settings import File
-from memm_mpi.storage import hdf5
+from memm_mpi.storage import checks, hdf5
 
 _KIND = "checkpoint"
+_VERSION = 2  # Version 1 knows nothing of the identity's `folds`, or of `kept_iteration`.
+_PAIRS = 5
+
+
+def _row(form: Any) -> Callable[[Any], bool]:
+    return lambda row: isinstance(row, list) and len(row) == _PAIRS and all(map(form, row))
+
+
+_VECTOR = _row(checks.FINITE)
+_HISTORY = ("objective", "gradient_norm", "seconds", "dev_score")
+_HEADER = {
+    "identity": dict,
+    "history": {name: [checks.FINITE] for name in _HISTORY},
+    "kept_iteration": checks.COUNT,
+    "optimiser": {
+        "value": checks.FINITE,
+        "gradient_norm": checks.FINITE,
+        "products": {
+            "slots": [checks.between(0, _PAIRS - 1, int)],
+            "sy": _row(_VECTOR),
+            "yy": _row(_VECTOR),
+            "sg": _VECTOR,
+            "yg": _VECTOR,
+            "gg": checks.between(0, sys.float_info.max),
+        },
+    },
+}
 
 
 def write_checkpoint(
     path: File, header: dict[str, Any], vectors: Iterable[tuple[str, F32]]
 ) -> None:
-    with hdf5.writing(path, _KIND, header) as file:
+    with hdf5.writing(path, _KIND, header, _VERSION) as file:
         for name, vector in vectors:
             hdf5.write(file, f"vectors/{name}", vector)
 
 
+def require_checkpoint(path: File) -> None:
+    with hdf5.reading(path, _KIND):
+        pass
+
+
 def read_header(path: File) -> dict[str, Any]:
-    with hdf5.reading(path, _KIND) as (_, header):
+    with hdf5.reading(path, _KIND) as (file, header):
+        history = header["history"]
+        iterations, scores = len(history["objective"]), history["dev_score"]
+        if file.attrs["format_version"] == 1:  # It kept the last iteration with the best score.
+            header["kept_iteration"] = iterations - int(np.argmax(scores[::-1] or [0]))
+        checks.require_form(header, _HEADER)
+        slots = header["optimiser"]["products"]["slots"]
+        is_scored = len(scores) == iterations * ("best_x" in file["vectors"])
+        if not is_scored or header["kept_iteration"] > iterations or len(set(slots)) < len(slots):
+            raise ValueError("its header is impossible")
         return header
 
 
 def read_vector(path: File, name: str, size: int) -> F32:
     with hdf5.reading(path, _KIND) as (file, _):
-        return hdf5.read(file, f"vectors/{name}", np.float32, size)
+        return checks.bounded(hdf5.read(file, f"vectors/{name}", np.float32, size), name)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import pairwise
+from typing import Any
 
 import h5py
 import numpy as np
@@ -15,18 +16,31 @@ from memm_mpi.features.padding import NO_TAG, padded_bounds, token_mask
 from memm_mpi.features.rows import Rows, new_rows
 from memm_mpi.features.schema import Schema
 from memm_mpi.settings import File
-from memm_mpi.storage import hdf5
+from memm_mpi.storage import checks, hdf5
 from memm_mpi.storage.schema_group import read_schema, write_schema
 from memm_mpi.threads import share
 
 _KIND = "feature store"
 _ROWS_AT_ONCE = 1 << 20
+_HEADER = {
+    "origin": checks.CORPUS,
+    "options": {
+        "min_count": checks.between(1, 1e12, int),
+        "pairs": ("all", "observed"),
+        "dev_fraction": checks.FINITE,
+        **dict.fromkeys(("format", "encoding", "task"), str),
+        **dict.fromkeys(("init", "lexicon", "templates"), object),
+    },
+    "has_dev": bool,
+    "unseen_tags": [str],
+}
 
 
 @contextmanager
 def writing_store(path: File, dataset: Dataset) -> Iterator[h5py.File]:
-    header = {"origin": dataset.origin, "options": dataset.options}
-    with hdf5.writing(path, _KIND, header | {"has_dev": dataset.dev is not None}) as file:
+    header: dict[str, Any] = {"origin": dataset.origin, "options": dataset.options}
+    header |= {"has_dev": dataset.dev is not None, "unseen_tags": dataset.unseen_tags}
+    with hdf5.writing(path, _KIND, header, 2 if len(dataset.unseen_tags) > 1 else 1) as file:
         write_schema(file, dataset.schema)
         yield file
 
@@ -69,16 +83,23 @@ def _runs(places: I64, shard_bounds: I64, bounds: I64) -> Iterator[tuple[slice, 
 def read_store(path: File, rank: int, ranks: int) -> Dataset:
     """One rank's slice of the store."""
     with hdf5.reading(path, _KIND) as (file, header):
-        schema = read_schema(file)
-        train = _read_part(file, "train", schema, rank, ranks)
-        dev = _read_part(file, "dev", schema, rank, ranks) if header["has_dev"] else None
-        return Dataset(schema, train, dev, header["origin"], header["options"])
+        header = {"unseen_tags": ["(unseen)"]} | header  # The first release kept no names.
+        checks.require_form(header, _HEADER)
+        schema, unseen = read_schema(file), header["unseen_tags"]
+        tags, dev = len(schema.tags), None
+        train = _read_part(file, "train", schema, tags, rank, ranks)
+        if header["has_dev"]:
+            dev = _read_part(file, "dev", schema, tags + len(unseen), rank, ranks)
+        return Dataset(schema, train, dev, header["origin"], header["options"], unseen)
 
 
-def _read_part(file: h5py.File, part: str, schema: Schema, rank: int, ranks: int) -> Examples:
+def _read_part(
+    file: h5py.File, part: str, schema: Schema, tag_count: int, rank: int, ranks: int
+) -> Examples:
     lengths = hdf5.read(file, f"{part}/lengths", np.int64, None)
-    if (lengths <= 0).any():
-        raise ValueError("a sentence has no length")
+    positions = len(hdf5.dataset(file, f"{part}/tags", np.uint16, [None]))
+    if not (len(lengths) and lengths.min() > 0 and lengths.sum(dtype=float) <= positions):
+        raise ValueError("its sentences' lengths are impossible")
     mine, bounds = share(lengths, ranks)[rank], padded_bounds(lengths, schema.plan.reach)
 
     def read_slice(name: str, dtype: type) -> Array:
@@ -86,9 +107,7 @@ def _read_part(file: h5py.File, part: str, schema: Schema, rank: int, ranks: int
         return np.asarray(stored[bounds[mine.start] : bounds[mine.stop]], dtype)
 
     tags, is_token = read_slice("tags", np.uint16), token_mask(lengths[mine], schema.plan.reach)
-    # Held-out text may have one tag more, which stands for those never seen in training.
-    highest = len(schema.tags) - (part == "train")
-    if (tags[is_token] > highest).any() or (tags[~is_token] != NO_TAG).any():
+    if (tags[is_token] >= tag_count).any() or (tags[~is_token] != NO_TAG).any():
         raise ValueError("its tags do not match its sentences")
     rows, row_numbers = [], np.empty((len(schema.templates.tables), len(tags)), np.uint32)
     for number, table in enumerate(schema.templates.tables):
@@ -96,6 +115,8 @@ def _read_part(file: h5py.File, part: str, schema: Schema, rank: int, ranks: int
         found = distinct(keys_of(stored[:, None]), stored != 0)
         name, shape = f"{part}/tables/{number}/values", [None, len(table.shape)]
         values = _take(hdf5.dataset(file, name, np.uint32, shape), stored[found.firsts] - 1)
+        if part == "train":
+            checks.known_symbols(values, schema, name)
         rows.append(new_rows(values, found.counts))
         row_numbers[number] = found.numbers
     return Examples(rows, row_numbers, tags, lengths[mine], np.arange(mine.start, mine.stop))

@@ -6,7 +6,7 @@ Files are written once and renamed into place, so they need no locks.
 
 import io
 import json
-import os
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -20,11 +20,13 @@ from memm_mpi.arrays import Array
 from memm_mpi.atomic import replacing
 from memm_mpi.errors import FileFormatError, MemmError
 from memm_mpi.settings import File
+from memm_mpi.signals import signals_held
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # The newest. A file is given the oldest version that can express it.
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _CHUNK_BYTES = 1 << 19
 _PREFIX = "memm-mpi "
+_DAMAGE = OSError, LookupError, RuntimeError, TypeError, ValueError, AttributeError, OverflowError
 
 
 def is_hdf5(path: File) -> bool:
@@ -36,10 +38,10 @@ def is_hdf5(path: File) -> bool:
     return False
 
 
-class _Draft(io.FileIO):
+class _TemporaryFile(io.FileIO):
     """Holds back a write's error until it is closed: HDF5 cannot clean up after one."""
 
-    _failure: OSError | None = None
+    _failure: BaseException | None = None
 
     def write(self, data: Any) -> int:
         rest = memoryview(data).cast("B")
@@ -58,7 +60,7 @@ class _Draft(io.FileIO):
     def _deferring(self) -> Iterator[None]:
         try:
             yield
-        except OSError as error:
+        except BaseException as error:
             self._failure = self._failure or error
 
     def __exit__(self, *_: object) -> None:
@@ -68,14 +70,15 @@ class _Draft(io.FileIO):
 
 
 @contextmanager
-def writing(path: File, kind: str, header: dict[str, Any]) -> Iterator[h5py.File]:
+def writing(path: File, kind: str, header: dict[str, Any], version: int = 1) -> Iterator[h5py.File]:
     with (
+        signals_held(),
         replacing(path) as draft,
-        _Draft(draft, "r+") as stream,
+        _TemporaryFile(draft, "r+") as stream,
         h5py.File(stream, "w", libver=("v110", "v110")) as file,
     ):
         file.attrs["format"] = np.bytes_(_PREFIX + kind)
-        file.attrs["format_version"] = FORMAT_VERSION
+        file.attrs["format_version"] = version
         write_strings(file, "header", [json.dumps(header)])
         yield file
 
@@ -83,20 +86,31 @@ def writing(path: File, kind: str, header: dict[str, Any]) -> Iterator[h5py.File
 @contextmanager
 def reading(path: File, kind: str) -> Iterator[tuple[h5py.File, dict[str, Any]]]:
     """The file and its header. Whatever goes wrong in the block is reported as damage."""
+    with _open(path, kind) as stream, signals_held():
+        try:
+            # Given a name, HDF5 would share any handle that this process has on the file, and fail
+            # if the two disagree about locking.
+            with h5py.File(stream, "r") as file:
+                _check_kind(file, path, kind)
+                yield file, json.loads(read_strings(file, "header")[0])
+        except _DAMAGE as error:
+            if "already open for write" in str(error):
+                cause = "a program has it open for writing, or died while it did"
+                raise FileFormatError(f"cannot read {path}: {cause}") from error
+            raise FileFormatError(f"{path} is damaged: {error}") from error
+
+
+def _open(path: File, kind: str) -> io.BufferedReader:
     try:
-        if Path(path).is_fifo():  # HDF5 must seek, and would wait for ever on opening it again.
+        if Path(path).is_fifo():  # HDF5 must seek, and opening a pipe could wait for ever.
             raise MemmError(f"cannot read {path}: a {kind} must be a regular file, not a pipe")
-        with Path(path).open("rb") as stream:
-            if stream.read(len(_SIGNATURE)) != _SIGNATURE:
-                raise FileFormatError(f"{path} is not a {_PREFIX}{kind}: it is not an HDF5 file")
+        stream = Path(path).open("rb")  # noqa: SIM115 (the caller closes it)
+        if stream.read(len(_SIGNATURE)) == _SIGNATURE:
+            return stream
     except OSError as error:
         raise MemmError(f"cannot read {path}: {error.strerror}") from None
-    try:
-        with h5py.File(os.fspath(path), "r", locking=False) as file:
-            _check_kind(file, path, kind)
-            yield file, json.loads(read_strings(file, "header")[0])
-    except (OSError, LookupError, RuntimeError, TypeError, ValueError, AttributeError) as error:
-        raise FileFormatError(f"{path} is damaged: {error}") from error
+    stream.close()
+    raise FileFormatError(f"{path} is not a {_PREFIX}{kind}: it is not an HDF5 file")
 
 
 def _check_kind(file: h5py.File, path: File, kind: str) -> None:
@@ -140,7 +154,17 @@ def dataset(file: h5py.File, name: str, dtype: Any, shape: Sequence[int | None])
     fits = found.ndim == len(shape) and all(wanted in (None, got) for wanted, got in lengths)
     if not fits or found.dtype.newbyteorder("=") != dtype:
         raise ValueError(f"{name} has the wrong type or shape")
+    if found.size and not _is_complete(found):
+        raise ValueError(f"part of {name} was never written")
     return found
+
+
+def _is_complete(found: h5py.Dataset) -> bool:
+    """HDF5 reads a missing chunk as zeros, and has no checksum of it to fail."""
+    if found.chunks is None:
+        return found.id.get_storage_size() == found.nbytes
+    grid = (-(-length // step) for length, step in zip(found.shape, found.chunks, strict=True))
+    return found.id.get_num_chunks() == math.prod(grid)
 
 
 def read(file: h5py.File, name: str, dtype: Any, *shape: int | None) -> Array:

@@ -1,39 +1,40 @@
 """The model file."""
 
-import sys
 from numbers import Real
 from typing import Any
 
 import h5py
 import numpy as np
 
-from memm_mpi.arrays import Array
-from memm_mpi.corpus.schemes import fits_every_length
-from memm_mpi.features.padding import PAD
+from memm_mpi.corpus.schemes import fits_every_length, legal_transitions
+from memm_mpi.errors import MemmError
 from memm_mpi.features.schema import Schema
 from memm_mpi.model import Model, TableWeights, Transitions
 from memm_mpi.settings import MODEL_TYPES, File
-from memm_mpi.storage import hdf5
+from memm_mpi.storage import checks, hdf5
 from memm_mpi.storage.schema_group import read_schema, write_schema
 
 _KIND = "model"
-# What `inspect` and fine-tuning rely on. A list's one item stands for all its items.
+# What decoding, `inspect` and fine-tuning rely on.
 _HEADER = {
-    "corpus": {
-        "files": [{"name": str, "form": str, "sha256": str}],
-        "sentences": int,
-        "tokens": int,
-    },
-    "settings": {"pairs": str, "model_type": str},
-    "history": {"objective": [Real], "dev_score": [Real]},
-    "seconds": {"objective": [Real]},
-    "kept_iteration": int,
+    "model_type": MODEL_TYPES,
+    "temperature": checks.between(1e-6, 1e7),
+    "corpus": checks.CORPUS,
+    "settings": {"pairs": ("all", "observed"), "model_type": MODEL_TYPES},
+    "history": {"objective": [Real], "dev_score": [checks.FINITE]},
+    "seconds": {"objective": [checks.FINITE]},
+    "kept_iteration": checks.COUNT,
 }
 
 
 def write_model(model: Model, path: File) -> None:
     schema = model.schema
     header = {"model_type": model.model_type, "temperature": model.temperature} | model.training
+    try:
+        for weights in (model.transitions.scores, *(table.weights for table in model.tables)):
+            checks.bounded(weights, "the model")
+    except ValueError as error:
+        raise MemmError(f"cannot write {path}: {error}") from None
     with hdf5.writing(path, _KIND, header) as file:
         write_schema(file, schema)
         for name, array in model.transitions._asdict().items():
@@ -51,40 +52,44 @@ def write_model(model: Model, path: File) -> None:
 
 def read_model(path: File) -> Model:
     with hdf5.reading(path, _KIND) as (file, header):
+        _check_header(header)
         schema = read_schema(file)
-        size = len(schema.tags) + 1
-        transitions = Transitions(
-            _finite(hdf5.read(file, "transitions/scores", np.float32, size, size - 1)),
-            hdf5.read(file, "transitions/counts", np.int64, size, size),
-            hdf5.read(file, "transitions/legal", np.bool_, size, size),
-        )
+        transitions = _read_transitions(file, schema)
         model_type, temperature = header.pop("model_type"), float(header.pop("temperature"))
-        if model_type not in MODEL_TYPES or not temperature > 0 or not _fits(header, _HEADER):
-            raise ValueError("its header is impossible")
-        if not fits_every_length(transitions.legal):
-            raise ValueError("its transitions leave some sentences no legal tags")
         sparse = header["settings"]["pairs"] == "observed"
         numbers = range(len(schema.templates.tables))
         tables = [_read_table(file, schema, number, sparse) for number in numbers]
         return Model(schema, model_type, tables, transitions, temperature, header)
 
 
-def _fits(value: Any, form: Any) -> bool:
-    if isinstance(form, dict):
-        return isinstance(value, dict) and all(_fits(value.get(key), form[key]) for key in form)
-    if isinstance(form, list):
-        return isinstance(value, list) and all(_fits(item, form[0]) for item in value)
-    return isinstance(value, form)
+def _check_header(header: dict[str, Any]) -> None:
+    checks.require_form(header, _HEADER)
+    history, seconds = header["history"], header["seconds"]
+    checks.require_form(list(seconds.values()), [[checks.FINITE]], "header.seconds")
+    iterations, scores = len(history["objective"]), len(history["dev_score"])
+    kept_is_scored = scores == iterations and header["kept_iteration"] <= iterations
+    if (scores and not kept_is_scored) or len(set(map(len, seconds.values()))) > 1:
+        raise ValueError("its header is impossible: lists that go together differ in length")
+
+
+def _read_transitions(file: h5py.File, schema: Schema) -> Transitions:
+    size = len(schema.tags) + 1
+    scores = hdf5.read(file, "transitions/scores", np.float32, size, size - 1)
+    counts = hdf5.read(file, "transitions/counts", np.int64, size, size)
+    legal = hdf5.read(file, "transitions/legal", np.bool_, size, size)
+    if not fits_every_length(legal):
+        raise ValueError("its transitions leave some sentences no legal tags")
+    if schema.task == "segment" and (legal != legal_transitions(schema.tags, counts)).any():
+        raise ValueError("its legal transitions are not those between words")
+    checks.bounded(scores, "transitions/scores")
+    return Transitions(scores, checks.not_negative(counts, "transitions/counts"), legal)
 
 
 def _read_table(file: h5py.File, schema: Schema, number: int, sparse: bool) -> TableWeights:
-    """Kernels check no bounds, so every size is checked here."""
     group, table = f"tables/{number}", schema.templates.tables[number]
     cells, tags = len(table.templates), len(schema.tags)
     values = hdf5.read(file, f"{group}/values", np.uint32, None, len(table.shape))
-    symbols = len(schema.symbols) if schema.task == "tag" else sys.maxunicode + 1
-    if ((values >= symbols) & (values != PAD)).any():
-        raise ValueError(f"{group}/values names a symbol that does not exist")
+    checks.known_symbols(values, schema, f"{group}/values")
     if sparse:
         row_bytes = -(-cells * tags // 8)
         observed = hdf5.read(file, f"{group}/observed", np.uint8, len(values), row_bytes)
@@ -93,11 +98,5 @@ def _read_table(file: h5py.File, schema: Schema, number: int, sparse: bool) -> T
         shape = [int(np.bitwise_count(observed).sum())]
     else:
         observed, shape = np.zeros((len(values), 0), np.uint8), [len(values), cells, tags]
-    weights = _finite(hdf5.read(file, f"{group}/weights", np.float32, *shape))
-    return TableWeights(values, observed, weights.reshape(-1))
-
-
-def _finite(weights: Array) -> Array:
-    if not np.isfinite(weights).all():
-        raise ValueError("some weights are not finite")
-    return weights
+    weights = hdf5.read(file, f"{group}/weights", np.float32, *shape).reshape(-1)
+    return TableWeights(values, observed, checks.bounded(weights, f"{group}/weights"))

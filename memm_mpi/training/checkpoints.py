@@ -13,12 +13,18 @@ from memm_mpi.arrays import F32
 from memm_mpi.atomic import check_writable
 from memm_mpi.errors import InputError
 from memm_mpi.settings import File, flag
-from memm_mpi.storage.checkpoint_file import read_header, read_vector, write_checkpoint
+from memm_mpi.storage.checkpoint_file import (
+    read_header,
+    read_vector,
+    require_checkpoint,
+    write_checkpoint,
+)
 from memm_mpi.training.collection import Collection
 from memm_mpi.training.lbfgs import Lbfgs
 from memm_mpi.training.monitor import Monitor
 from memm_mpi.training.partition import Partition
 
+_DIFFERENCES = {"corpus": "another corpus", "folds": "features that another release extracted"}
 _log = logging.getLogger(__name__)
 
 
@@ -26,7 +32,12 @@ def check_destination(path: File) -> None:
     """Only a checkpoint may be replaced by one: a model named here by mistake would be lost."""
     check_writable(path)
     if Path(path).exists() and Path(path).stat().st_size:
-        read_header(path)
+        require_checkpoint(path)
+
+
+def has_sentence_folds(path: File) -> bool:
+    """Whether there is a checkpoint that needs the folds of format version 1."""
+    return Path(path).exists() and "folds" not in read_header(path)["identity"]
 
 
 class Checkpoints:
@@ -48,6 +59,7 @@ class Checkpoints:
         header = {
             "identity": self._identity,
             "history": self._monitor.history,
+            "kept_iteration": self._monitor.kept_iteration,
             "optimiser": self._optimiser.numbers(),
         }
         vectors = ((name, self._collection.collect(vector)) for name, vector in self._vectors())
@@ -71,7 +83,8 @@ class Checkpoints:
         for name, vector in self._vectors():
             self._collection.deal(self._team.each(partial(self._read, name)), vector)
         self._optimiser.set_numbers(header["optimiser"])
-        self._monitor.history = header["history"]
+        self._monitor.history = {name: header["history"][name] for name in self._monitor.history}
+        self._monitor.kept_iteration = header["kept_iteration"]
         _log.info("Resuming from %s after iteration %d.", self._path, self._monitor.iterations)
         return True
 
@@ -79,9 +92,9 @@ class Checkpoints:
         if not Path(self._path).exists():
             return None
         header = read_header(self._path)
-        for name, value in self._identity.items():
-            if header["identity"].get(name) != value:
-                what = "another corpus" if name == "corpus" else f"other settings ({flag(name)})"
+        for name in self._identity | header["identity"]:
+            if header["identity"].get(name) != self._identity.get(name):
+                what = _DIFFERENCES.get(name, f"other settings ({flag(name)})")
                 raise InputError(
                     f"the checkpoint {self._path} is from {what}: repeat the command that wrote it,"
                     " or leave out --resume to start again"

@@ -1,5 +1,6 @@
 """From a shard of sentences to examples, under a schema that all ranks agree on."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,38 +15,57 @@ from memm_mpi.features.schema import Schema
 from memm_mpi.parallel.resources import require_memory
 from memm_mpi.parallel.team import Team
 from memm_mpi.threads import Threads
+from memm_mpi.training import folds
 from memm_mpi.training.shards import Shard
-from memm_mpi.training.vocabulary import blinded, count_words, folds_of
+from memm_mpi.training.vocabulary import count_words
 
 
 def learn_and_extract(
-    schema: Schema, shard: Shard, team: Team, threads: Threads
+    schema: Schema, shard: Shard, team: Team, threads: Threads, sentence_folds: bool
 ) -> tuple[Schema, Examples]:
     """Add the corpus's words, or its symbols and tags, to the schema, and then extract."""
     _require_room(schema, shard, team, threads)
     if isinstance(shard.sentences, Tagged):
         schema = _with_symbols(schema, shard.sentences, team)
         return schema, extract_examples(schema, shard, threads)
-    folds = folds_of(shard.places, shard.total)
-    known, by_fold = count_words(shard.sentences, folds, schema.known, team, threads)
+    if sentence_folds:
+        passages = folds.by_sentences(shard.sentences, shard.places, shard.total)
+    else:
+        passages = folds.by_characters(shard.sentences, shard.places, team)
+    divided = replace(shard.sentences, lengths=passages.lengths)
+    known, by_fold = count_words(divided, passages.folds, schema.known, team, threads)
     schema = replace(schema, known=known)
-    return schema, extract_examples(schema, shard, threads, (blinded(folds, shard.places), by_fold))
+    return schema, extract_examples(schema, shard, threads, jackknife=(passages, by_fold))
+
+
+def unseen_tags(schema: Schema, shard: Shard, team: Team) -> list[str]:
+    mine = set(shard.sentences.tags) if isinstance(shard.sentences, Tagged) else set()
+    unseen = sorted(set().union(*team.allgather(mine)).difference(schema.tags))
+    if len(unseen) > limits.TAGS:
+        raise InputError(f"the held-out text has {len(unseen):,} tags that training lacks")
+    return unseen
 
 
 def extract_examples(
-    schema: Schema, shard: Shard, threads: Threads, folding: tuple[Array, Array] | None = None
+    schema: Schema,
+    shard: Shard,
+    threads: Threads,
+    unseen: Sequence[str] = (),
+    jackknife: tuple[folds.Passages, Array] | None = None,
 ) -> Examples:
     sentences, reach = shard.sentences, schema.plan.reach
     lengths = sentences.lengths
     if isinstance(sentences, Segmented):
-        folds, by_fold = folding or (np.zeros_like(lengths), None)
+        whole = folds.Passages(lengths, np.zeros_like(lengths), np.zeros(len(lengths), bool))
+        passages, by_fold = jackknife or (whole, None)
+        shown = np.where(passages.is_dropped, text_columns.NO_WORDS, passages.folds)
         knowledge, tags = schema.knowledge(by_fold), sentences.tags
         columns = text_columns.derive_columns(
-            knowledge, sentences.codes, lengths, folds, reach, threads
+            knowledge, sentences.codes, lengths, shown, reach, threads, passages.lengths
         )
     else:
-        numbers = {tag: number for number, tag in enumerate(schema.tags)}
-        tags = np.array([numbers.get(tag, len(numbers)) for tag in sentences.tags])
+        numbers = {tag: number for number, tag in enumerate([*schema.tags, *unseen])}
+        tags = np.array([numbers[tag] for tag in sentences.tags])
         columns = schema.token_columns(sentences.columns or [[]] * schema.width, lengths)
     return extract(schema, columns, tags, lengths, shard.places, threads)
 

@@ -1,6 +1,8 @@
 """A training job from start to finish. Every rank runs all of it."""
 
 import logging
+import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
@@ -13,7 +15,7 @@ import numpy as np
 from memm_mpi import __version__
 from memm_mpi.arrays import I64x2
 from memm_mpi.atomic import check_writable
-from memm_mpi.errors import InputError, Interrupted
+from memm_mpi.errors import Diverged, InputError, Interrupted, MemmError
 from memm_mpi.features.dataset import Dataset
 from memm_mpi.model import Model
 from memm_mpi.parallel.resources import fair_threads
@@ -22,7 +24,7 @@ from memm_mpi.settings import OPTIONS, File, Settings, flag
 from memm_mpi.threads import Threads
 from memm_mpi.training.assembly import assemble_tables
 from memm_mpi.training.calibration import temperature_for
-from memm_mpi.training.checkpoints import Checkpoints, check_destination
+from memm_mpi.training.checkpoints import Checkpoints, check_destination, has_sentence_folds
 from memm_mpi.training.clock import PHASES, Clock
 from memm_mpi.training.lbfgs import Lbfgs
 from memm_mpi.training.monitor import Monitor, Progress
@@ -87,11 +89,15 @@ class Job:
     def train(self, corpus: Corpus) -> Model | None:
         """The model on rank 0, and None elsewhere."""
         settings, team, clock = self.settings, self.team, Clock()
+        sentence_folds = False
         if checkpoint := settings.checkpoint:
             team.from_root(lambda: check_destination(checkpoint))
+            sentence_folds = settings.resume and team.from_root(
+                lambda: has_sentence_folds(checkpoint)
+            )
         init = self._init()
         with self._threads() as threads:
-            dataset = Preparation(settings, init, team, threads).dataset(corpus)
+            dataset = Preparation(settings, init, team, threads, sentence_folds).dataset(corpus)
             choices = dataset.options | self._objective(dataset, init)
             sharded = settings.partition == "sharded"
             problem = Problem(
@@ -146,7 +152,7 @@ class Job:
         return chosen
 
     def _monitor(self, problem: Problem, counts: I64x2, clock: Clock) -> Monitor:
-        def score_dev() -> float:
+        def score_dev() -> tuple[float, float]:
             with clock.phase("objective"):
                 return held_out_score(problem, counts)
 
@@ -186,11 +192,16 @@ class Job:
             if checkpoints:
                 self._attend_to(checkpoints, problem, monitor)
         if checkpoints:
-            checkpoints.save()  # So that a higher --max-iter or a tighter --tol can carry on.
+            try:
+                checkpoints.save()  # So that a higher --max-iter or a tighter --tol can carry on.
+            except MemmError as error:
+                if self.team.is_root:
+                    warnings.warn(f"{error}. The model is finished without it", stacklevel=1)
         return reason
 
     def _attend_to(self, checkpoints: Checkpoints, problem: Problem, monitor: Monitor) -> None:
         is_due = monotonic() - checkpoints.last_saved >= self.settings.checkpoint_every
+        is_due &= not monitor.reason_to_stop()
         due, interrupted = problem.total(np.array([is_due, self.interruption.is_set()], float))
         if due or interrupted:
             checkpoints.save()
@@ -222,9 +233,11 @@ class Job:
     ) -> dict[str, Any]:
         kept, objectives = monitor.kept_iteration, monitor.history["objective"]
         objective = objectives[kept - 1] if kept else problem.evaluate()
+        if not np.isfinite(objective):
+            raise Diverged
         seconds = self.team.allgather(clock.seconds)
         how = ("optimizer", "partition", "max_iter")
-        settings = choices | {"tol": monitor.tol}
+        settings = choices | {"tol": min(monitor.tol, sys.float_info.max)}  # JSON has no infinity.
         settings |= {name: getattr(self.settings, name) for name in how}
         return {
             "version": __version__,

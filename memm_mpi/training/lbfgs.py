@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from memm_mpi.arrays import F32, F64, Array
+from memm_mpi.errors import Diverged
 from memm_mpi.threads import Threads
 from memm_mpi.training import lbfgs_passes as passes
 from memm_mpi.training.lbfgs_passes import BLOCK, PAIRS
@@ -106,6 +107,7 @@ class Lbfgs:
         """Take the full step, or halve it until the value falls enough (Armijo's rule)."""
         coefficients = self._products.direction(self.value).astype(np.float32)
         slope, norm = self._sweep(passes.advance, 2, slot, coefficients, self._l1 > 0)
+        value = self.value
         for _ in range(_MOST_HALVINGS):
             if not slope < 0:
                 break
@@ -114,12 +116,16 @@ class Lbfgs:
                 self.value = float(value)
                 return True
             slope, (norm,) = slope / 2, self._sweep(passes.retreat, 1, slot)
+        if not math.isfinite(value + slope):
+            raise Diverged
         self._vectors.x[:] = self._vectors.last_x
         return False
 
     def _absorb(self, slot: int) -> None:
         """Store the change of gradient as y in `slot`, and renew the dot products."""
         sums = self._sweep(passes.absorb, 4 * PAIRS + 2, slot, self._l1 > 0)
+        if not math.isfinite(self.value + sums.sum()):
+            raise Diverged
         products = self._products
         products.sy[:, slot], with_y, products.sg, products.yg = sums[:-2].reshape(4, PAIRS)
         products.yy[slot] = products.yy[:, slot] = with_y
@@ -146,7 +152,7 @@ class Lbfgs:
         self.value, self.gradient_norm = numbers["value"], numbers["gradient_norm"]
         saved = numbers["products"]
         arrays = {name: np.array(saved[name]) for name in ("sy", "yy", "sg", "yg")}
-        self._products = Products(**saved | arrays)
+        self._products = Products(saved["slots"], gg=saved["gg"], **arrays)
 
     def vectors(self) -> Iterator[tuple[str, F32]]:
         """Each vector in turn, to be read or overwritten before the next is asked for."""

@@ -1,11 +1,11 @@
 """The record of a run, and the rules for when it has gone far enough."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
-
 from memm_mpi.arrays import F32
+from memm_mpi.errors import Diverged
 from memm_mpi.kernels import working_time
 
 _WINDOW = 5  # One iteration's gain is too erratic to stop on.
@@ -29,9 +29,11 @@ class Monitor:
         x: F32,
         tol: float,
         max_iter: int,
-        score_dev: Callable[[], float] | None,
+        score_dev: Callable[[], tuple[float, float]] | None,
         report: Callable[[Progress], object] | None,
     ) -> None:
+        """`score_dev` gives the held-out score and its standard error."""
+        self.kept_iteration = 0
         self.tol, self._max_iter = tol, max_iter
         self._x, self._score_dev, self._report = x, score_dev, report
         names = ("objective", "gradient_norm", "seconds", "dev_score")
@@ -43,24 +45,23 @@ class Monitor:
     def iterations(self) -> int:
         return len(self.history["objective"])
 
-    @property
-    def kept_iteration(self) -> int:
-        """The last with the best held-out score: among equals, the best trained."""
-        scores = self.history["dev_score"]
-        return len(scores) - int(np.argmax(scores[::-1])) if scores else self.iterations
-
     def restart_timer(self) -> None:
         self._since = working_time()
 
     def record(self, objective: float, gradient_norm: float) -> None:
-        score = self._score_dev() if self._score_dev else None
+        if not math.isfinite(objective + gradient_norm):
+            raise Diverged
+        score, noise = self._score_dev() if self._score_dev else (None, 0.0)
         seconds = round(working_time() - self._since, 6)
         progress = Progress(self.iterations + 1, objective, gradient_norm, seconds, score)
         for name, values in self.history.items():
             if (value := getattr(progress, name)) is not None:
                 values.append(value)
-        if self.best_x is not None and self.kept_iteration == self.iterations:
-            self.best_x[:] = self._x
+        # Better trained weights are kept unless an earlier peak stands out from the noise.
+        if score is None or score >= max(self.history["dev_score"]) - noise:
+            self.kept_iteration = self.iterations
+            if self.best_x is not None:
+                self.best_x[:] = self._x
         if self._report:
             self._report(progress)
         self.restart_timer()

@@ -17,7 +17,7 @@ from memm_mpi.features.lexicon import WordList
 from memm_mpi.features.schema import Schema, column_namer
 from memm_mpi.features.template_files import format_templates, parse_templates, read_templates
 from memm_mpi.features.templates import TemplateSet
-from memm_mpi.features.text_columns import LISTED
+from memm_mpi.features.text_columns import KNOWN, LISTED
 from memm_mpi.features.token_columns import default_templates
 from memm_mpi.model import Model
 from memm_mpi.parallel.team import Team
@@ -25,7 +25,7 @@ from memm_mpi.settings import Settings, flag
 from memm_mpi.storage.feature_store import read_store
 from memm_mpi.storage.hdf5 import is_hdf5
 from memm_mpi.threads import Threads
-from memm_mpi.training.featurize import extract_examples, learn_and_extract
+from memm_mpi.training.featurize import extract_examples, learn_and_extract, unseen_tags
 from memm_mpi.training.shards import Shard, deal_files, deal_sentences, paths_in
 from memm_mpi.training.vocabulary import read_lexicons
 
@@ -39,6 +39,7 @@ class Preparation:
     init: Model | None
     team: Team
     threads: Threads
+    sentence_folds: bool = False
 
     def dataset(self, corpus: Any) -> Dataset:
         """Only rank 0's `corpus` counts."""
@@ -67,8 +68,7 @@ class Preparation:
         held_out = None
         if settings.dev_fraction:
             shard, held_out = self._hold_out(shard, settings.dev_fraction)
-        schema, train = learn_and_extract(schema, shard, team, self.threads)
-        dev = extract_examples(schema, held_out, self.threads) if held_out else None
+        schema, train = learn_and_extract(schema, shard, team, self.threads, self.sentence_folds)
 
         sentences, tokens = team.total(np.array([len(train.lengths), train.lengths.sum()], float))
         origin = {
@@ -87,7 +87,11 @@ class Preparation:
             "init": None,
         }
         options = defaults | self._given() | _shape_of(schema)
-        return self._with_dev_file(Dataset(schema, train, dev, origin, options))
+        reads_words = any(name.startswith((KNOWN, LISTED)) for name in schema.templates.columns)
+        if reads_words and not self.sentence_folds:
+            options["folds"] = "characters"
+        dataset = Dataset(schema, train, None, origin, options, [])
+        return self._with_dev(dataset, held_out) if held_out else self._with_dev_file(dataset)
 
     def _from_store(self, path: Source) -> Dataset:
         team = self.team
@@ -159,8 +163,12 @@ class Preparation:
         shard, files = self._deal(self.settings.dev, dataset.schema.task)
         if self._width(shard) != dataset.schema.width:
             raise InputError(f"{self.settings.dev} has other columns than the training corpus")
-        dev = extract_examples(dataset.schema, shard, self.threads)
-        return replace(dataset, dev=dev, origin=dataset.origin | {"dev_files": files})
+        return self._with_dev(replace(dataset, origin=dataset.origin | {"dev_files": files}), shard)
+
+    def _with_dev(self, dataset: Dataset, shard: Shard) -> Dataset:
+        unseen = unseen_tags(dataset.schema, shard, self.team)
+        dev = extract_examples(dataset.schema, shard, self.threads, unseen)
+        return replace(dataset, dev=dev, unseen_tags=unseen)
 
     def _schema(self, task: str, width: int, stored: Schema | None = None) -> Schema:
         """The schema as the settings ask for it, before it has seen the corpus."""

@@ -42,6 +42,7 @@ class Problem:
     ) -> None:
         """The dataset is used up: its row numbers turn into cells where they lie."""
         self.schema, self.model_type = dataset.schema, model_type
+        self.unseen_tags = dataset.unseen_tags
         self._team, self._threads, self._clock = team, threads, clock
         tags = len(self.schema.tags)
         seen = count_transitions(dataset.train.tags, tags)

@@ -1,5 +1,6 @@
 """Scoring held-out text under the current weights, each rank its own share."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,8 +16,8 @@ from memm_mpi.training.problem import Problem
 from memm_mpi.training.transitions import settle_transitions
 
 
-def held_out_score(problem: Problem, counts: I64x2) -> float:
-    """F1 over words or chunks. For other tags, accuracy."""
+def held_out_score(problem: Problem, counts: I64x2) -> tuple[float, float]:
+    """F1 over words or chunks. For other tags, accuracy. Also gives its standard error."""
     schema, layout, dev = problem.schema, problem.partition.layout, problem.dev
     assert dev is not None
     plan, tags = schema.plan, len(schema.tags)
@@ -32,14 +33,16 @@ def held_out_score(problem: Problem, counts: I64x2) -> float:
     if schema.task == "segment":
         tally = _tally_words(dev.tags, predicted)
     elif is_chunk_tags(schema.tags):
-        tally = _tally_chunks(dev.tags, predicted, schema.tags)
+        tally = _tally_chunks(dev.tags, predicted, [*schema.tags, *problem.unseen_tags])
     else:
         tokens = dev.lengths.sum()
         tally = np.array(
             [((dev.tags == predicted) & (predicted != NO_TAG)).sum(), 2 * tokens], float
         )
     right, gold_and_predicted = problem.total(tally)
-    return float(2 * right / max(gold_and_predicted, 1))
+    trials = max(gold_and_predicted, 1) / 2
+    score = float(right / trials)
+    return score, math.sqrt(score * (1 - score) / trials)
 
 
 def _tally_words(gold: U16, predicted: U16) -> F64:

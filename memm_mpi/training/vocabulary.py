@@ -1,9 +1,4 @@
-"""The words of the training corpus, counted over all ranks, and those of outside lists.
-
-A lexicon of the training words is never wrong about the training text, and a model would learn
-to trust it blindly. So each fold of the corpus is shown only the words of the other folds, and
-not all the rare ones; and some sentences are shown none, so that characters learn to stand alone.
-"""
+"""The words of the training corpus, counted over all ranks, and those of outside lists."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -17,23 +12,12 @@ from memm_mpi.corpus import E, Segmented, Source, name_of, read_word_list
 from memm_mpi.errors import InputError
 from memm_mpi.features.hashing import EMPTY_KEY, distinct, extend
 from memm_mpi.features.lexicon import WordList
-from memm_mpi.features.text_columns import NO_WORDS
 from memm_mpi.kernels import kernel
 from memm_mpi.parallel.team import Team
 from memm_mpi.threads import Threads
+from memm_mpi.training.folds import FOLDS
 
-_FOLDS = 10
-_BLIND_EVERY = 7  # One sentence in so many sees no word list.
 _RARE = 3  # Of words this rare, each fold misses two in five.
-
-
-def folds_of(places: I64, total: int) -> I64:
-    """By place in the corpus, so that folds do not depend on the number of ranks."""
-    return places * _FOLDS // total
-
-
-def blinded(folds: I64, places: I64) -> I64:
-    return np.where(places % _BLIND_EVERY == _BLIND_EVERY - 1, NO_WORDS, folds)
 
 
 class _Tally(NamedTuple):
@@ -68,8 +52,8 @@ def _tally(sentences: Segmented, folds: I64) -> _Tally:
     found = distinct(keys)
     words_so_far = np.searchsorted(stops, np.cumsum(sentences.lengths), "right")
     word_folds = np.repeat(folds, np.diff(words_so_far, prepend=0))
-    slots = (len(found.firsts) + 1) * _FOLDS
-    counts = np.bincount(word_folds + found.numbers * _FOLDS, None, slots).reshape(-1, _FOLDS)
+    slots = (len(found.firsts) + 1) * FOLDS
+    counts = np.bincount(word_folds + found.numbers * FOLDS, None, slots).reshape(-1, FOLDS)
 
     starts = np.append(0, stops)[found.firsts]
     lengths = stops[found.firsts] - starts
@@ -82,7 +66,7 @@ def _merge(tallies: list[_Tally], earlier: WordList) -> tuple[WordList, I64x2]:
     old_keys = _tally(old, np.zeros_like(old.lengths)).keys
     keys = np.concatenate([*(tally.keys for tally in tallies), old_keys])
     found = distinct(keys)
-    own, at = np.zeros((len(found.firsts), _FOLDS), np.int64), 0
+    own, at = np.zeros((len(found.firsts), FOLDS), np.int64), 0
     for tally in tallies:
         own[found.numbers[at : at + len(tally.keys)] - 1] += tally.counts
         at += len(tally.keys)
@@ -93,7 +77,7 @@ def _merge(tallies: list[_Tally], earlier: WordList) -> tuple[WordList, I64x2]:
     spellings = [*chain(*(tally.words for tally in tallies)), *earlier.words]
     words = WordList([spellings[first] for first in found.firsts[order].tolist()], totals[order])
     seen = words.counts[:, None] - own[order]
-    turn = (np.arange(5)[:, None] + 2 * np.arange(_FOLDS)) % 5 < 2
+    turn = (np.arange(5)[:, None] + 2 * np.arange(FOLDS)) % 5 < 2
     seen[(seen <= _RARE) & np.resize(turn, seen.shape)] = 0
     return words, seen
 

@@ -71,7 +71,7 @@ def test_truncated(path, share):
     [
         ({"format": 7}, "another program's"),
         ({"format": np.bytes_("memm-mpi checkpoint")}, "it is a memm-mpi checkpoint"),
-        ({"format_version": 2}, "version 2, newer .* upgrade"),
+        ({"format_version": 99}, "version 99, newer .* upgrade"),
         ({"format_version": "one"}, "damaged"),
     ],
 )
@@ -123,9 +123,9 @@ def header_with(**fields):
         ("tables/1/observed", lambda array: array | 1, "tag that does not exist"),
         ("transitions/legal", np.zeros_like, "no legal tags"),
         ("schema/tags", lambda array: array[2:], "tags are impossible"),
-        ("header", header_with(model_type="hmm"), "header is impossible"),
-        ("header", header_with(corpus={"files": [3]}), "header is impossible"),
-        ("header", header_with(history={}), "header is impossible"),
+        ("header", header_with(model_type="hmm"), "header.* is impossible"),
+        ("header", header_with(corpus={"files": [3]}), "header.* is impossible"),
+        ("header", header_with(history={}), "header.* is impossible"),
     ],
 )
 def test_impossible_contents(path, name, change, cause):

@@ -5,6 +5,10 @@
     memm-mpi featurize corpus.txt -o features.h5
     memm-mpi train features.h5 --max-iter 7 --tol 0 --checkpoint checkpoint.h5 -o segmenter.h5
     memm-mpi train --task tag --pairs observed chunks.txt -o tagger.h5
+
+Version 2 has only what version 1 cannot express, made from the same corpora:
+
+    memm-mpi train corpus.txt --max-iter 7 --tol 0 --checkpoint checkpoint.h5
 """
 
 import shutil
@@ -17,7 +21,7 @@ from memm_mpi.storage.hdf5 import FORMAT_VERSION
 from tests.parallel.support import assert_close
 
 RELEASED = Path(__file__).with_name("released")
-FIRST = RELEASED / "1"
+FIRST, SECOND = RELEASED / "1", RELEASED / "2"
 OPTIMUM = 75.553  # As SciPy found it from corpus.txt.
 
 
@@ -46,8 +50,18 @@ def test_a_checkpoint_gives_back_its_weights(tmp_path):
     assert not steps
 
 
-@pytest.mark.parametrize("resume", [False, True])
-def test_a_store_and_its_checkpoint_train_on_to_the_optimum(resume, tmp_path):
+@pytest.mark.parametrize(
+    "corpus, resume", [("features.h5", False), ("features.h5", True), ("corpus.txt", True)]
+)
+def test_a_store_and_its_checkpoint_train_on_to_the_optimum(corpus, resume, tmp_path):
     checkpoint = shutil.copy(FIRST / "checkpoint.h5", tmp_path)
-    model = train(FIRST / "features.h5", checkpoint=checkpoint, resume=resume, tol=1e-6)
+    model = train(FIRST / corpus, checkpoint=checkpoint, resume=resume, tol=1e-6)
     assert model.summary()["objective"] == pytest.approx(OPTIMUM, rel=1e-4)
+
+
+def test_a_second_version_checkpoint_resumes(tmp_path):
+    checkpoint, steps = shutil.copy(SECOND / "checkpoint.h5", tmp_path), []
+    options = {"checkpoint": checkpoint, "resume": True, "progress": steps.append}
+    resumed = train(FIRST / "corpus.txt", tol=1e-6, **options)
+    assert steps[0].iteration == 8
+    assert_close(resumed, train(FIRST / "corpus.txt", tol=1e-6))

@@ -84,13 +84,14 @@ def test_default_beats_classic_on_the_sample(sample_model):
     assert f1(Model.load(sample_model), held_out) > f1(train(SAMPLE, templates="classic"), held_out)
 
 
-def test_dev_keeps_the_best_weights_and_stops_when_it_stalls():
+def test_dev_keeps_weights_near_the_best_and_stops_when_it_stalls():
     seen = []
     model = train(SAMPLE, dev=HELD_OUT, tol=0, progress=seen.append)
     assert "stalled" in model.summary()["stopped"]
     assert [each.iteration for each in seen] == list(range(1, model.summary()["iterations"] + 1))
-    best = max(each.dev_score for each in seen)
-    assert f1(model, sentences_of(HELD_OUT)) == pytest.approx(best) and best > seen[-1].dev_score
+    best, kept = max(each.dev_score for each in seen), seen[model.summary()["kept_iteration"] - 1]
+    assert f1(model, sentences_of(HELD_OUT)) == pytest.approx(kept.dev_score)
+    assert kept.dev_score >= best - (best * (1 - best) / 1198) ** 0.5  # The held-out words.
 
 
 def test_dev_fraction_keeps_held_out_words_out_of_the_model():
