@@ -54,7 +54,7 @@ class Settings:
     )
     format: str | None = _feature_option(
         None,
-        ("conllu", "columns", "inline", "pos", "words"),
+        ("conllu", "columns", "inline", "pos", "delimited", "words"),
         "The corpus's form. By default it is told from the opening lines.",
     )
     encoding: str | None = _feature_option(

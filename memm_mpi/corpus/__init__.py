@@ -1,11 +1,12 @@
 """Reading corpora, texts and word lists as users have them; docs/input-formats.md has the forms."""
 
-from memm_mpi.corpus.block import FORMS, Block
+from memm_mpi.corpus.block import Block
+from memm_mpi.corpus.forms import FORMS, parse_segmented, parse_tagged
 from memm_mpi.corpus.reader import CorpusReader, read_segmented, read_tagged
 from memm_mpi.corpus.rows import read_token_rows
 from memm_mpi.corpus.schemes import is_chunk_tags, legal_transitions, split_tag
-from memm_mpi.corpus.segmented import BMES, B, E, M, S, Segmented, parse_segmented
-from memm_mpi.corpus.tagged import Tagged, parse_tagged
+from memm_mpi.corpus.segmented import BMES, B, E, M, S, Segmented
+from memm_mpi.corpus.tagged import Tagged
 from memm_mpi.corpus.text import Source, name_of, read_lines, read_text
 from memm_mpi.corpus.word_lists import Entry, read_word_list
 from memm_mpi.corpus.writing import join_words, render

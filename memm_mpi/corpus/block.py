@@ -5,8 +5,6 @@ from dataclasses import dataclass
 
 from memm_mpi.errors import InputError
 
-FORMS = ("conllu", "columns", "inline", "pos", "words")
-
 
 @dataclass(frozen=True)
 class Block:
@@ -16,12 +14,16 @@ class Block:
     first_line: int
     form: str
     text: str
-    #: Fields in each line of a column file, the tag included.
+    #: Fields that each token has, the tag included.
     width: int = 2
     #: Whether only tabs separate those fields, so that a token may hold spaces.
     tabbed: bool = False
     #: Whether character tags are BI, as opposed to BMES or BIES.
     two_tags: bool = False
+    #: What stands between a word and its tag, or between delimited words.
+    separator: str = "/"
+    #: Which field of a CoNLL-U row is the tag.
+    tag_field: int = 3
 
     def lines(self) -> Iterator[tuple[int, str]]:
         return enumerate(self.text.removesuffix("\n").split("\n"), self.first_line)

@@ -2,25 +2,19 @@
 
 import hashlib
 import re
+import warnings
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 
-from memm_mpi.corpus.block import FORMS, Block
-from memm_mpi.corpus.detect import (
-    OPENING_CHARACTERS,
-    describe,
-    is_raw_text,
-    missaved_columns,
-    opening_lines,
-)
-from memm_mpi.corpus.segmented import Segmented, parse_segmented
-from memm_mpi.corpus.tagged import Tagged, parse_tagged
+from memm_mpi.corpus.block import Block, quote
+from memm_mpi.corpus.forms import FORMS, detect_form, parse_segmented, parse_tagged
+from memm_mpi.corpus.opening import OPENING_CHARACTERS, Opening, number_opening_lines, warn
+from memm_mpi.corpus.segmented import Segmented
+from memm_mpi.corpus.tagged import Tagged
 from memm_mpi.corpus.text import Source, name_of, read_text
 from memm_mpi.errors import InputError
-
-_LINE_END = re.compile("\n")
-_BLANK_LINE = re.compile(r"^[^\S\n]*\n", re.MULTILINE)
 
 
 class CorpusReader:
@@ -45,47 +39,46 @@ class CorpusReader:
         if not sources:
             raise InputError("no corpus files were given")
         self.sources, self.task, self.form, self.encoding = sources, task, form, encoding
-        self.allow_raw_text = allow_raw_text or form is not None
+        self.allow_raw_text = allow_raw_text
         self.files: list[dict[str, str]] = []
 
     def blocks(self, size: Callable[[], int] = lambda: 1 << 18) -> Iterator[Block]:
         """Blocks that each end with the sentence that brings them to `size()` characters."""
         self.files = []
         first: Block | None = None
+        tags: set[str] = set()
         for source in self.sources:
             digest = hashlib.sha256()
             pieces = _checksummed(read_text(source, self.encoding), digest.update)
-            line, opening = _read_opening(pieces)
-            layout = self._describe(name_of(source), opening)
-            first = first or layout
+            line, text = _read_opening(pieces)
+            opening = self._describe(name_of(source), line, text)
+            first = first or opening
             if self.task == "tag":
-                _require_same_width(first, layout, line)
-            sentence_end = _BLANK_LINE if layout.form in ("conllu", "columns") else _LINE_END
-            for text in _cut(chain([opening], pieces), sentence_end, size):
-                if text.strip():
-                    yield replace(layout, first_line=line, text=text)
-                line += text.count("\n")
+                _require_same_width(first, opening)
+                _collect_two_tags(tags, opening)
+            for block in _cut_blocks(opening, chain([text], pieces), size):
+                if self.task == "tag":
+                    _collect_two_tags(tags, block)
+                yield block
             self.files.append(
-                {"name": layout.source, "form": layout.form, "sha256": digest.hexdigest()}
+                {"name": opening.source, "form": opening.form, "sha256": digest.hexdigest()}
             )
+        if len(tags) == 1:
+            names = ", ".join(map(name_of, self.sources))
+            warnings.warn(f"{names}: every token has the tag {quote(tags.pop())}", stacklevel=2)
 
-    def _describe(self, name: str, opening: str) -> Block:
-        lines = opening_lines(opening)
-        if not lines or (self.form == "conllu" and all(line[0] == "#" for line in lines)):
+    def _describe(self, name: str, line: int, text: str) -> Block:
+        """A file's opening lines as a block, with the settings that they decide."""
+        lines = number_opening_lines(text, line)
+        if not lines:
             raise InputError(f"{name}: no sentences in it")
-        if self.form is None and (cause := missaved_columns(lines)):
-            raise InputError(f"{name}: looks like a column file with {cause}, or give --format")
-        layout = describe(name, lines, self.task, self.form)
-        if layout.form == "words" and self.task == "tag":
+        opening = Opening(name, self.task, lines, self.form is None, self.allow_raw_text)
+        form = FORMS[self.form] if self.form else detect_form(opening)
+        if self.task == "tag" and not form.parse_tagged:
             raise InputError(
                 f"{name}: no tags found; --task tag reads column files, word/POS and CoNLL-U"
             )
-        if layout.form == "words" and not self.allow_raw_text and is_raw_text(lines):
-            raise InputError(
-                f"{name}: looks like raw, unsegmented text, as its words are as long as clauses; "
-                "put spaces between the words, or give --format words if they are there"
-            )
-        return layout
+        return form.settle(opening, Block(name, line, form.name, "\n".join(opening.lines)))
 
 
 def read_segmented(
@@ -123,10 +116,29 @@ def _read_opening(pieces: Iterator[str]) -> tuple[int, str]:
     return line, opening
 
 
-def _require_same_width(first: Block, other: Block, line: int) -> None:
-    expected, found = (block.width if block.form == "columns" else 2 for block in (first, other))
-    if found != expected:
-        raise other.error(line, f"{found} columns where {first.source} has {expected}")
+def _require_same_width(first: Block, other: Block) -> None:
+    if other.width != first.width:
+        cause = f"{other.width} columns where {first.source} has {first.width}"
+        raise other.error(other.first_line, cause)
+
+
+def _collect_two_tags(tags: set[str], block: Block) -> None:
+    """Parse only until a second tag shows, which is nearly always in the opening lines."""
+    if len(tags) < 2:
+        with suppress(InputError):  # Whoever parses the block reports it, in its turn.
+            tags.update(parse_tagged(block).tags)
+
+
+def _cut_blocks(opening: Block, pieces: Iterator[str], size: Callable[[], int]) -> Iterator[Block]:
+    form, line, warned = FORMS[opening.form], opening.first_line, False
+    for text in _cut(pieces, form.sentence_end, size):
+        if text.strip():
+            block = replace(opening, first_line=line, text=text)
+            if not warned and (doubt := form.find_doubt(block)):
+                warn(block.source, *doubt)
+                warned = True
+            yield block
+        line += text.count("\n")
 
 
 def _cut(

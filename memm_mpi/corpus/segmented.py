@@ -6,11 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from memm_mpi.arrays import I64, U8, U32, Array, bounds_of, to_text
-from memm_mpi.corpus.block import Block
-from memm_mpi.corpus.characters import parse_columns, parse_inline, parse_words
-from memm_mpi.corpus.conllu import parse_conllu
-from memm_mpi.corpus.pos import parse_pos
+from memm_mpi.arrays import I64, U8, U32, Array, bounds_of, to_codes, to_text
 from memm_mpi.errors import InputError
 
 B, M, E, S = range(4)
@@ -18,6 +14,8 @@ BMES = ("B", "M", "E", "S")
 
 # Indexed by 2 * (starts a word) + (ends a word).
 _TAG_BY_EDGES = np.array([M, E, B, S], np.uint8)
+# U+3000 is the last whitespace character; every later one is clipped to the entry after it.
+_IS_SPACE = np.array([chr(code).isspace() for code in range(0x3002)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +39,22 @@ class Segmented:
     def from_words(cls, sentences: Iterable[Sequence[str]]) -> "Segmented":
         """Empty sentences are skipped, and whitespace inside a word splits it."""
         lines = (_as_line(words, number) for number, words in enumerate(sentences, 1))
-        return _tag_characters(*parse_words("\n".join(lines)))
+        return cls.from_text("\n".join(lines))
+
+    @classmethod
+    def from_text(cls, text: str) -> "Segmented":
+        """Each line is a sentence, with whitespace between its words."""
+        codes = to_codes(f"\n{text}\n")
+        space = is_space(codes)
+        kept = np.flatnonzero(~space)
+        lengths = np.diff(np.searchsorted(kept, np.flatnonzero(codes == ord("\n"))))
+        return cls.from_starts(codes[kept], space[kept - 1], lengths[lengths > 0])
+
+    @classmethod
+    def from_starts(cls, codes: U32, starts: Array, lengths: I64) -> "Segmented":
+        """`starts` says which characters start a word."""
+        edges = starts.view(np.uint8)
+        return cls(codes, _TAG_BY_EDGES.take(2 * edges + np.roll(edges, -1)), lengths)
 
     def sentences(self) -> Iterator[list[str]]:
         text = to_text(self.codes)
@@ -50,20 +63,8 @@ class Segmented:
             yield [text[start:stop] for start, stop in pairwise(cuts[first : last + 1].tolist())]
 
 
-def parse_segmented(block: Block) -> Segmented:
-    if block.form == "words":
-        return _tag_characters(*parse_words(block.text))
-    if block.form == "columns":
-        return _tag_characters(*parse_columns(block))
-    if block.form == "inline":
-        return _tag_characters(*parse_inline(block))
-    parse = parse_conllu if block.form == "conllu" else parse_pos
-    return Segmented.from_words(words for words, _ in parse(block))
-
-
-def _tag_characters(codes: U32, starts: Array, lengths: I64) -> Segmented:
-    edges = starts.view(np.uint8)
-    return Segmented(codes, _TAG_BY_EDGES.take(2 * edges + np.roll(edges, -1)), lengths)
+def is_space(codes: U32) -> Array:
+    return _IS_SPACE.take(codes, mode="clip")
 
 
 def _as_line(words: Sequence[str], number: int) -> str:

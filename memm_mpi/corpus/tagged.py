@@ -7,10 +7,7 @@ from itertools import chain, pairwise
 import numpy as np
 
 from memm_mpi.arrays import I64, bounds_of
-from memm_mpi.corpus.block import Block
-from memm_mpi.corpus.conllu import parse_conllu
-from memm_mpi.corpus.pos import parse_pos
-from memm_mpi.corpus.rows import split_row, wrong_width
+from memm_mpi.corpus.rows import wrong_width
 from memm_mpi.errors import InputError
 
 
@@ -52,46 +49,28 @@ class Tagged:
                     raise InputError(f"sentence {number}: {wrong_width(len(row), width)}")
                 fields.extend(row)
             lengths.append(len(rows))
-        return _from_fields(fields, width, lengths) if fields else cls.join([])
+        return cls.from_fields(fields, width, lengths) if fields else cls.join([])
+
+    @classmethod
+    def from_fields(cls, fields: list[str], width: int, lengths: list[int]) -> "Tagged":
+        """`fields` are all the rows, end to end. Lengths of 0 are skipped."""
+        *columns, tags = (fields[column::width] for column in range(width))
+        return cls(columns, tags, np.array([length for length in lengths if length], np.int64))
+
+    @classmethod
+    def from_flat_sentences(cls, sentences: Iterable[list[str]], width: int) -> "Tagged":
+        """Each sentence is its rows, end to end."""
+        fields: list[str] = []
+        lengths = []
+        for sentence in sentences:
+            fields += sentence
+            lengths.append(len(sentence) // width)
+        return cls.from_fields(fields, width, lengths)
 
     def sentences(self) -> Iterator[list[list[str]]]:
         for start, stop in pairwise(bounds_of(self.lengths).tolist()):
             columns = (column[start:stop] for column in (*self.columns, self.tags))
             yield list(map(list, zip(*columns, strict=True)))
-
-
-def parse_tagged(block: Block) -> Tagged:
-    if block.form == "columns":
-        return _parse_columns(block)
-    if block.form == "words":
-        raise block.error(block.first_line, "bare words have no tags to learn from")
-    parse = parse_conllu if block.form == "conllu" else parse_pos
-    words, tags, lengths = [], [], []
-    for sentence_words, sentence_tags in parse(block):
-        words += sentence_words
-        tags += sentence_tags
-        lengths.append(len(sentence_words))
-    return Tagged([words], tags, np.array(lengths, np.int64))
-
-
-def _parse_columns(block: Block) -> Tagged:
-    fields: list[str] = []
-    lengths = [0]
-    for number, line in block.lines():
-        row = split_row(line, block.tabbed)
-        if len(row) == block.width:
-            fields += row
-            lengths[-1] += 1
-        elif row:
-            raise block.error(number, wrong_width(len(row), block.width))
-        else:
-            lengths.append(0)
-    return _from_fields(fields, block.width, lengths)
-
-
-def _from_fields(fields: list[str], width: int, lengths: list[int]) -> Tagged:
-    *columns, tags = (fields[column::width] for column in range(width))
-    return Tagged(columns, tags, np.array([length for length in lengths if length], np.int64))
 
 
 def _is_collection(value: object) -> bool:

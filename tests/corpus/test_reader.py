@@ -10,6 +10,7 @@ from memm_mpi.errors import InputError
 SENTENCE = {
     "words": "湖水 很 清\n",
     "pos": "湖水/n 很/d 清/a\n",
+    "delimited": "湖水|很|清\n",
     "inline": "湖/b 水/e 很/s 清/s\n",
     "columns": "湖\tB\n水\tE\n很\tS\n清\tS\n\n",
     "conllu": "# text\n"
@@ -28,7 +29,7 @@ def outcome(path, size):
 
 @pytest.mark.parametrize("form", SENTENCE)
 def test_results_and_errors_do_not_depend_on_the_cuts(write, monkeypatch, form):
-    monkeypatch.setattr("memm_mpi.corpus.detect.OPENING_CHARACTERS", 90)
+    monkeypatch.setattr("memm_mpi.corpus.opening.OPENING_CHARACTERS", 90)
     monkeypatch.setattr("memm_mpi.corpus.reader.OPENING_CHARACTERS", 90)
     rng = random.Random(4)
     damage = [b"\n", b" \n", b"\xff\n", b"x\n", b"x\tB\n", b"x\tE\n", b"x/b\n", b" \tS\n"]
