@@ -18,6 +18,7 @@ _LATIN = "A-Za-z\u00c0-\u024f\u1e00-\u1eff"
 _COMPOUND_JOINT = re.compile(f"(?<=[{_LATIN}])[-_](?=[{_LATIN}])")
 # So many words or lines cannot nearly all be alike by chance.
 _MANY, _NEARLY_ALL = 40, 0.85
+_FEW, _SAMPLE = 5, 2000
 _OVERRIDE = "or give --format words if these are the words"
 
 
@@ -56,6 +57,11 @@ _LOOKALIKES = (
         r"[BMIESO]\s+[^\x00-\x7f]|[BMIES]-[A-Z]+\s.+",
         "a column file with the tag first; put it in the last column",
     ),
+    _Lookalike(
+        r"[BI]-[A-Z]+\s.+",
+        "a column file with the tag first; put it in the last column",
+        share=0.05,
+    ),
 )
 
 
@@ -75,6 +81,10 @@ def require_words(opening: Opening, sentences: list[list[str]]) -> None:
         raise opening.refusal(
             "a table, with a tag or a number last in each line; "
             f"for tags other than B, M, E and S use --task tag, {_OVERRIDE}"
+        )
+    if len(sentences) == len("".join(words)) >= _FEW:
+        raise opening.refusal(
+            f"a column file without tags, one character a line; add them, {_OVERRIDE}"
         )
     if mark := _common_markup(words):
         raise opening.refusal(
@@ -101,7 +111,7 @@ def _is_table(sentences: list[list[str]]) -> bool:
 
 def _common_markup(words: list[str]) -> str | None:
     """The punctuation mark that most words hold beside their letters, if there is one."""
-    words = [word for word in words if any(map(str.isalpha, word))]
+    words = [word for word in words[:_SAMPLE] if any(map(str.isalpha, word))]
     # Vietnamese joins syllables with underscores, but never in nearly every word.
     if len(words) < _MANY or not most(map(_COMPOUND_JOINT.search, words), _NEARLY_ALL):
         words = [_COMPOUND_JOINT.sub("", word) for word in words]

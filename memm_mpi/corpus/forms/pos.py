@@ -23,6 +23,10 @@ _TAGGED_TOKEN = {
     "#": re.compile(_TAG_AFTER.format("#")),
 }
 _TAG_IN_ANY_SCRIPT = re.compile(r"./[^\W\d][^/|>]*$")
+_PLAIN_LINE = {
+    mark: re.compile(rf"(?:[^ {mark}]+{mark}[^ {mark}\d][^ {mark}]*(?: |$))+")
+    for mark in SEPARATORS
+}
 _FROM_FIRST_BRACKET = re.compile(r"\[.*")
 _LINE_ID = re.compile(r"\s*[0-9]{8}-[0-9]{2}-[0-9]{3}-[0-9]{3}(/m)?(?!\S)")
 _PINYIN = re.compile(r"(?<=[^\x00-\x7f])\{[a-zü][a-zü:0-5]*\}")
@@ -60,28 +64,37 @@ def _count_tags(token: str) -> int:
 
 def _sentences(block: Block) -> Iterator[list[str]]:
     """Each sentence's words, each followed by its tags."""
-    separator, tags = block.separator, block.width - 1
     for number, line in block.lines():
         if line_id := _LINE_ID.match(line):
             line = line[line_id.end() :]
         tokens = (_PINYIN.sub("", line) if "{" in line else line).split()
         if ("[" in line or "]" in line) and _has_compounds(block):
             tokens, _ = _without_compounds(tokens, block, number)
-        fields: list[str] = []
-        for token in tokens:
-            row = token.rsplit(separator, tags)
-            # 1/3 is a fraction that lost its tag.
-            if len(row) > tags and "" not in row and not (row[1].isdigit() and row[0].isdigit()):
-                fields += row
-            elif not _is_tagged_space(row, tags):
-                expected = "word" + f"{separator}TAG" * tags
-                raise block.error(number, f"{quote(token)} is not {expected}, as other tokens are")
-        yield fields
+        yield _split_plain(tokens, block) or _split_each(tokens, block, number)
 
 
-def _is_tagged_space(row: list[str], tags: int) -> bool:
-    """Taggers tag spaces too, which leaves a tag with no word before it."""
-    return len(row) > tags and not row[0] and all(tag[:1].isalpha() for tag in row[1:])
+def _split_plain(tokens: list[str], block: Block) -> list[str] | None:
+    """The fast way, for a line in which every token is a word, one separator and a named tag."""
+    text = " ".join(tokens)
+    if block.width == 2 and _PLAIN_LINE[block.separator].fullmatch(text):
+        return text.replace(block.separator, " ").split()
+    return None
+
+
+def _split_each(tokens: list[str], block: Block, line: int) -> list[str]:
+    fields: list[str] = []
+    for token in tokens:
+        word, *tags = token.rsplit(block.separator, block.width - 1)
+        has_tags = len(tags) == block.width - 1 and all(tags)
+        # Taggers tag spaces too, which leaves a tag with no word before it.
+        if has_tags and not word and tags[0][0].isalpha():
+            continue
+        # 1/3 is a fraction that lost its tag.
+        if not has_tags or not word or (word.isdigit() and tags[0].isdigit()):
+            expected = "word" + f"{block.separator}TAG" * (block.width - 1)
+            raise block.error(line, f"{quote(token)} is not {expected}, as other tokens are")
+        fields += word, *tags
+    return fields
 
 
 def _has_compounds(block: Block) -> bool:
