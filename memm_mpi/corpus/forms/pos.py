@@ -23,9 +23,9 @@ _TAGGED_TOKEN = {
     "#": re.compile(_TAG_AFTER.format("#")),
 }
 _TAG_IN_ANY_SCRIPT = re.compile(r"./[^\W\d][^/|>]*$")
+# Each token is a word, one separator and a tag of letters, so the line splits in one go.
 _PLAIN_LINE = {
-    mark: re.compile(rf"(?:[^ {mark}]+{mark}[^ {mark}\d][^ {mark}]*(?: |$))+")
-    for mark in SEPARATORS
+    mark: re.compile(rf"\s*(?:[^{mark}\s]+{mark}[A-Za-z]+(?:\s+|$))+") for mark in SEPARATORS
 }
 _FROM_FIRST_BRACKET = re.compile(r"\[.*")
 _LINE_ID = re.compile(r"\s*[0-9]{8}-[0-9]{2}-[0-9]{3}-[0-9]{3}(/m)?(?!\S)")
@@ -64,21 +64,18 @@ def _count_tags(token: str) -> int:
 
 def _sentences(block: Block) -> Iterator[list[str]]:
     """Each sentence's words, each followed by its tags."""
+    is_plain = _PLAIN_LINE[block.separator].fullmatch
     for number, line in block.lines():
         if line_id := _LINE_ID.match(line):
             line = line[line_id.end() :]
-        tokens = (_PINYIN.sub("", line) if "{" in line else line).split()
+        if "{" in line:
+            line = _PINYIN.sub("", line)
         if ("[" in line or "]" in line) and _has_compounds(block):
-            tokens, _ = _without_compounds(tokens, block, number)
-        yield _split_plain(tokens, block) or _split_each(tokens, block, number)
-
-
-def _split_plain(tokens: list[str], block: Block) -> list[str] | None:
-    """The fast way, for a line in which every token is a word, one separator and a named tag."""
-    text = " ".join(tokens)
-    if block.width == 2 and _PLAIN_LINE[block.separator].fullmatch(text):
-        return text.replace(block.separator, " ").split()
-    return None
+            line = " ".join(_without_compounds(line.split(), block, number)[0])
+        if block.width == 2 and is_plain(line):
+            yield line.replace(block.separator, " ").split()
+        else:
+            yield _split_each(line.split(), block, number)
 
 
 def _split_each(tokens: list[str], block: Block, line: int) -> list[str]:
