@@ -49,7 +49,7 @@ def inspect(
         elif as_json:
             stream.write(json_line(model.summary()))
         elif not plot:
-            stream.write("\n".join(_description(model.summary())))
+            stream.write("\n".join(_description(model.summary() | model.training)))
 
 
 def _description(summary: dict[str, Any]) -> Iterator[str]:

@@ -32,12 +32,18 @@ def say(message: str) -> None:
 
 
 def json_line(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False)
+    """JSON has no infinity or NaN, so they are written as null."""
+    try:
+        text = json.dumps(value, ensure_ascii=False, allow_nan=False)
+    except ValueError:
+        return json_line(json.loads(json.dumps(value), parse_constant=lambda _: None))
     return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "\n"
 
 
 def tsv_field(text: str) -> str:
-    return printable(text.replace("\\", "\\\\")).replace('"', "\\x22")
+    """Text that stays one field, and that no spreadsheet takes for a formula."""
+    field = printable(text.replace("\\", "\\\\")).replace('"', "\\x22")
+    return re.sub(r"^( *)([-=+@])", lambda match: f"{match[1]}\\x{ord(match[2]):02x}", field)
 
 
 def table(rows: Iterable[Sequence[object]], indent: str = "") -> str:

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -65,11 +65,6 @@ def segment(
     if nbest is not None:
         check_nbest(nbest)
     segmenter = make_segmenter(Model.load(model), **segmenting)
-    render: Callable[[str], str] = partial(segmenter._cut_lines, delimiter=delimiter)
-    if to == "jsonl":
-        render = _by_line(partial(_as_json, segmenter, nbest))
-    elif nbest:
-        render = _by_line(partial(_as_ranked_lines, segmenter, nbest, delimiter))
 
     def shares() -> Iterator[str]:
         for source in files or ["-"]:
@@ -78,6 +73,19 @@ def segment(
                     _check_lengths(lines, nbest, name_of(source), first_line)
                 yield from _shares(lines)
 
+    if nbest:
+        # The output is up to a thousand times the input, so none of it waits in a thread's queue.
+        write = _as_ranked_json if to == "jsonl" else partial(_as_ranked_lines, delimiter=delimiter)
+        with open_output(output) as stream:
+            for lines in shares():
+                for line in lines.split("\n")[:-1]:
+                    stream.writelines(write(segmenter, line, nbest))
+                stream.flush()
+        return
+
+    render: Callable[[str], str] = partial(segmenter._cut_lines, delimiter=delimiter)
+    if to == "jsonl":
+        render = partial(_as_json, segmenter)
     with open_output(output) as stream, Threads(threads or len(usable_cores())) as pool:
         for lines in pool.stream(render, shares()):
             stream.write(lines)
@@ -113,27 +121,38 @@ def _shares(lines: str) -> Iterator[str]:
         start = stop
 
 
-def _by_line(render: Callable[[str], str]) -> Callable[[str], str]:
-    return lambda lines: "".join(map(render, lines.split("\n")[:-1]))
+def _ranked(segmenter: "Segmenter", line: str, nbest: int) -> Iterable[tuple[list[str], float]]:
+    from memm_mpi.decoding.ranked_cuts import ranked_cuts
+
+    return ranked_cuts(line, segmenter._lattice(line), nbest)
 
 
-def _as_ranked_lines(segmenter: "Segmenter", nbest: int, delimiter: str, line: str) -> str:
-    ranked = (
-        f"{probability:.6g}\t{delimiter.join(word for word in words if not word.isspace())}\n"
-        for words, probability in segmenter.nbest(line, nbest)
-    )
-    return "".join(ranked) + "\n"
+def _as_ranked_lines(
+    segmenter: "Segmenter", line: str, nbest: int, delimiter: str
+) -> Iterator[str]:
+    for words, probability in _ranked(segmenter, line, nbest):
+        yield f"{probability:.6g}\t{delimiter.join(word for word in words if not word.isspace())}\n"
+    yield "\n"
 
 
-def _as_json(segmenter: "Segmenter", nbest: int | None, line: str) -> str:
+def _as_ranked_json(segmenter: "Segmenter", line: str, nbest: int) -> Iterator[str]:
+    """One JSON object, in pieces."""
+    closing = "]}\n"
+    yield json_line({"tokens": _tokens(segmenter, line), "nbest": []}).removesuffix(closing)
+    for rank, (words, probability) in enumerate(_ranked(segmenter, line, nbest)):
+        separator = ", " if rank else ""
+        yield separator + json_line({"words": words, "probability": probability}).rstrip("\n")
+    yield closing
+
+
+def _as_json(segmenter: "Segmenter", lines: str) -> str:
+    answers = ({"tokens": _tokens(segmenter, line)} for line in lines.split("\n")[:-1])
+    return "".join(map(json_line, answers))
+
+
+def _tokens(segmenter: "Segmenter", line: str) -> list[dict[str, Any]]:
     tokens = zip(segmenter.tokenize(line), segmenter.probabilities(line), strict=True)
-    answer: dict[str, Any] = {
-        "tokens": [
-            {"word": word, "start": start, "end": end, "probability": round(probability, 6)}
-            for (word, start, end), probability in tokens
-        ]
-    }
-    if nbest:
-        ranked = segmenter.nbest(line, nbest)
-        answer["nbest"] = [{"words": words, "probability": p} for words, p in ranked]
-    return json_line(answer)
+    return [
+        {"word": word, "start": start, "end": end, "probability": round(probability, 6)}
+        for (word, start, end), probability in tokens
+    ]

@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 import click
@@ -36,6 +36,7 @@ def tag(
     """
     from memm_mpi import Model, Tagger
     from memm_mpi.corpus import name_of, read_token_rows
+    from memm_mpi.decoding.row_check import ROWS_CHECKED, warn_if_running_text
     from memm_mpi.lattice.sentence import check_nbest
 
     refuse_overwriting(output, [model])
@@ -45,18 +46,23 @@ def tag(
     tagger, widths = Tagger(loaded), (loaded.schema.width, loaded.schema.width + 1)
     with open_output(output) as stream:
         for source in files or ["-"]:
+            opening: list[list[str]] = []
             for number, lines, rows in read_token_rows(source, encoding, widths):
                 try:
                     stream.writelines(_tagged(tagger, lines, rows, nbest, probabilities))
                 except InputError as error:
                     raise InputError.at(name_of(source), number, str(error)) from None
                 stream.flush()
+                opening += rows[: ROWS_CHECKED - len(opening)]
+            warn_if_running_text(loaded, opening, name_of(source))
 
 
 def _tagged(
     tagger: "Tagger", lines: list[str], rows: list[list[str]], nbest: int | None, marginals: bool
 ) -> Iterator[str]:
-    answers = tagger.nbest(rows, nbest or 1) if nbest or marginals else [(tagger.tag(rows), 1.0)]
+    answers: Iterable[tuple[list[str], float]] = (
+        tagger.iter_nbest(rows, nbest or 1) if nbest or marginals else [(tagger.tag(rows), 1.0)]
+    )
     for rank, (tags, probability) in enumerate(answers):
         if nbest or marginals:
             yield f"# {rank} {probability:.6g}\n" if nbest else f"# {probability:.6g}\n"

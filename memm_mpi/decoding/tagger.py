@@ -1,6 +1,6 @@
 """Tagging rows of tokens."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -40,38 +40,42 @@ class Tagger:
     def load(cls, path: File) -> "Tagger":
         return cls(Model.load(path))
 
-    def tag(self, rows: Sequence[Row]) -> list[str]:
+    def tag(self, rows: Iterable[Row]) -> list[str]:
         return self.tag_batch([rows])[0]
 
-    def tag_batch(self, sentences: Iterable[Sequence[Row]]) -> list[list[str]]:
-        scores, lengths = self._scores(list(sentences))
+    def tag_batch(self, sentences: Iterable[Iterable[Row]]) -> list[list[str]]:
+        scores, lengths = self._scores(sentences)
         starts, tags = padded_starts(lengths, self._schema.plan.reach), len(self._schema.tags)
         paths = np.empty(len(scores), np.uint16)
         best_paths(scores, starts, lengths, self._chain, paths, np.empty(tags, np.float32), tags)
         return [self._names(paths[at : at + n]) for at, n in zip(starts, lengths, strict=True)]
 
-    def probabilities(self, rows: Sequence[Row], tags: Sequence[str] | None = None) -> list[float]:
+    def probabilities(self, rows: Iterable[Row], tags: Iterable[str] | None = None) -> list[float]:
         """The probability of each of `tags` at its row. By default, of those that `tag` gives."""
         lattice, known = self._lattice(rows), self._schema.tags
-        if tags is not None and (len(tags) != len(rows) or not set(tags) <= set(known)):
+        tags = None if tags is None else list(tags)
+        if tags is not None and (len(tags) != len(lattice.scores) or not set(tags) <= set(known)):
             raise InputError("give one of the model's tags for each row")
         path = lattice.best_paths()[0] if tags is None else [known.index(tag) for tag in tags]
         return [float(row[tag]) for row, tag in zip(lattice.marginals(), path, strict=True)]
 
-    def nbest(self, rows: Sequence[Row], n: int) -> list[tuple[list[str], float]]:
+    def nbest(self, rows: Iterable[Row], n: int) -> list[tuple[list[str], float]]:
         """The `n` likeliest tag sequences, or all if there are fewer, each with its probability."""
-        lattice = self._lattice(rows)
-        return [(self._names(path), lattice.probability(path)) for path in lattice.best_paths(n)]
+        return list(self.iter_nbest(rows, n))
 
-    def _lattice(self, rows: Sequence[Row]) -> Lattice:
+    def iter_nbest(self, rows: Iterable[Row], n: int) -> Iterator[tuple[list[str], float]]:
+        """The same, one at a time, which takes less memory."""
+        lattice = self._lattice(rows)
+        return ((self._names(path), lattice.probability(path)) for path in lattice.best_paths(n))
+
+    def _lattice(self, rows: Iterable[Row]) -> Lattice:
         reach, tags = self._schema.plan.reach, len(self._schema.tags)
         scores = self._scores([rows])[0][reach:-reach]
         _normalise(scores, self._chain, np.empty(tags, np.float32), tags)
         return Lattice(scores, self._chain, self._model.temperature)
 
-    def _scores(self, sentences: list[Sequence[Row]]) -> tuple[F32x2, I64]:
-        if any(isinstance(sentence, str) for sentence in sentences):
-            raise TypeError("a sentence is a list of tokens or of rows, not a str")
+    def _scores(self, given: Iterable[Iterable[Row]]) -> tuple[F32x2, I64]:
+        sentences = [_listed(sentence) for sentence in given]
         width = self._schema.width
         rows = [(row,) if isinstance(row, str) else row for each in sentences for row in each]
         if wrong := {len(row) for row in rows} - {width, width + 1}:
@@ -89,6 +93,12 @@ class Tagger:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._model,)
+
+
+def _listed(sentence: Iterable[Row]) -> list[Row]:
+    if isinstance(sentence, str):
+        raise TypeError("a sentence is a list of tokens or of rows, not a str")
+    return list(sentence)
 
 
 @kernel

@@ -8,12 +8,11 @@ from unicodedata import normalize
 from memm_mpi.corpus import CorpusReader, Source, name_of, parse_segmented, parse_tagged
 from memm_mpi.errors import InputError
 from memm_mpi.evaluation.alignment import align, recut
-from memm_mpi.evaluation.tags import TagScorer
+from memm_mpi.evaluation.tags import NO_TAG, TagScorer
 from memm_mpi.evaluation.words import WordScorer
 
 # Twin files may differ in this many sentences, or this share of them if that is more.
 _FEW_SENTENCES, _SMALL_SHARE = 3, 0.2
-_NO_TAG = "(none)"
 
 
 class _Sentence(NamedTuple):
@@ -60,7 +59,7 @@ def score_tag_prediction(
     """The same for tagged files. A gold token that the prediction lacks is a miss."""
     pairs, notes = _read_pairs(gold, predicted, "tag", form, encoding, predicted_encoding)
     for truth, guess in pairs:
-        tags = [_NO_TAG] * len(truth.answer)
+        tags = [NO_TAG] * len(truth.answer)
         for position, gold_position in align(truth.text, guess.text).items():
             tags[gold_position] = guess.answer[position]
         scorer.add(truth.answer, tags)

@@ -1,5 +1,6 @@
 """A model's description, as data."""
 
+import json
 from typing import Any
 
 from memm_mpi.model import Model
@@ -27,7 +28,7 @@ def summarise(model: Model) -> dict[str, Any]:
         }
         for row, previous in enumerate([*schema.tags, "<start>"])
     }
-    return {
+    summary = {
         "format_version": FORMAT_VERSION,
         "task": schema.task,
         "model_type": model.model_type,
@@ -41,3 +42,5 @@ def summarise(model: Model) -> dict[str, Any]:
         "temperature": model.temperature,
         "transitions": transitions,
     } | model.training
+    # A setting such as tol may be infinite, which JSON cannot say.
+    return json.loads(json.dumps(summary), parse_constant=lambda _: None)

@@ -1,7 +1,7 @@
 import pytest
 
-from memm_mpi import Tagger
-from tests.support import cli, refusal
+from memm_mpi import Tagger, train
+from tests.support import CHUNKS, INPUTS, cli, refusal
 
 
 @pytest.mark.parametrize(
@@ -33,6 +33,22 @@ def test_nbest_with_probabilities(chunker):
 )
 def test_wrong_widths(chunker, given, cause):
     assert cause in refusal("tag", "-m", chunker, input=given)
+
+
+@pytest.mark.parametrize("tokens", ["我在北京", ["我们", "在", "北京", "工作"]])
+def test_running_text_gets_a_warning(tmp_path, write, tokens):
+    train([[(token, "O") for token in tokens]], task="tag").save(model := tmp_path / "model.h5")
+    raw = INPUTS / "reported" / "raw_sentences.txt"
+    spaced, columns = write("我 在\n"), write("他\n去\n")
+    first, second = cli("tag", "-m", model, raw, spaced, columns).stderr.splitlines()
+    assert f"{raw} may be running text: its tokens are far longer" in first
+    assert f"{spaced} may be running text: its last column" in second
+
+
+def test_spaced_words_are_not_taken_for_feature_columns(chunker, write):
+    spaced = write("the train\n")
+    (warning,) = cli("tag", "-m", chunker, CHUNKS, spaced).stderr.splitlines()
+    assert f"{spaced} may be running text: its feature columns" in warning
 
 
 def test_the_wrong_kind_of_model(chunker, sample_model):

@@ -17,10 +17,20 @@ SCHEMES = {
     "IOE2": letters(*"EIIE"),
     "BIOES": letters(*"SBIE"),
     "BMES": letters(*"SBME"),
+    "BMEW": letters(*"WBME"),
     "BILOU": letters(*"UBIL"),
     "IO": letters(*"IIII"),
     "IOB1": lambda size, before, after: ["B" if before else "I", *"I" * (size - 1)],
     "IOE1": lambda size, before, after: [*"I" * (size - 1), "E" if after else "I"],
+}
+
+
+NOTATIONS = {
+    "B-PER": lambda tag: tag,
+    "b-per": str.lower,
+    "PER-B": lambda tag: "-".join(tag.split("-")[::-1]),
+    "per_b": lambda tag: "_".join(tag.split("-")[::-1]).lower(),
+    "L-B": lambda tag: "-".join(part[0] for part in tag.split("-")[::-1]),
 }
 
 
@@ -41,10 +51,11 @@ def count(tags, sentences):
     return seen
 
 
+@pytest.mark.parametrize("spell", NOTATIONS.values(), ids=NOTATIONS)
 @pytest.mark.parametrize("scheme", SCHEMES.values(), ids=SCHEMES)
-def test_legal_transitions_are_those_that_some_chunking_produces(scheme):
+def test_legal_transitions_are_those_that_some_chunking_produces(scheme, spell):
     chunks = [(None, 1), *product(["PER", "LOC"], [1, 2, 4])]
-    corpus = [encode(chunking, scheme) for chunking in product(chunks, repeat=3)]
+    corpus = [[*map(spell, encode(chunking, scheme))] for chunking in product(chunks, repeat=3)]
     tags = sorted({tag for sentence in corpus for tag in sentence})
     sample = random.Random(5).sample(corpus, 8)
     assert (legal_transitions(tags, count(tags, sample)) == (count(tags, [*corpus, []]) > 0)).all()
@@ -62,7 +73,19 @@ def test_one_slip_does_not_make_iob2_into_iob1():
     assert not legal_transitions(tags, count(tags, [tags, tags, ["O", "I-X"]]))[2, 1]
 
 
-@pytest.mark.parametrize("tags", ["m b s e", "b m e s n v", "I O", "B E N V", "NN B-NP", "S"])
+def test_a_stray_tag_leaves_the_others_their_scheme():
+    tags = ["B-X", "I-X", "O", "0"]
+    legal = legal_transitions(tags, count(tags, [tags]))
+    assert np.argwhere(~legal).tolist() == [[2, 1], [4, 1]]
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        *["m b s e", "b m e s n v", "I O", "B E N V", "NN B-NP", "S", "B E M S N", "b i o w n"],
+        *["N-S V-S", "V-B V-I N-N N-A ADJ", "a b c d e f i l m n nr o s u v w", "B I O N V"],
+    ],
+)
 def test_parts_of_speech_are_unconstrained(tags):
     tags = tags.split()
     assert not is_chunk_tags(tags)

@@ -35,6 +35,15 @@ def test_it_learns_its_corpus_without_reading_the_gold_column(chunker):
     assert [tagger.tag([[*row[:-1], "O"] for row in rows]) for rows in SENTENCES] == gold
 
 
+def test_rows_may_come_from_any_iterable(chunker):
+    tagger, rows = Tagger(chunker), SENTENCES[0]
+    tags = [row[-1] for row in rows]
+    assert tagger.tag(iter(rows)) == tags
+    assert tagger.tag_batch(map(iter, [rows, rows])) == [tags, tags]
+    assert tagger.probabilities(iter(rows), iter(tags)) == tagger.probabilities(rows)
+    assert tagger.nbest(iter(rows), 3) == tagger.nbest(rows, 3)
+
+
 def test_empty_sentences(chunker):
     tagger = Tagger(chunker)
     assert tagger.tag_batch([]) == tagger.probabilities([]) == []

@@ -1,6 +1,6 @@
 import pytest
 
-from memm_mpi import InputError, limits
+from memm_mpi import InputError, Tagger, limits, train
 from memm_mpi.features.schema import column_namer
 from memm_mpi.features.template_files import (
     PRESETS,
@@ -8,6 +8,9 @@ from memm_mpi.features.template_files import (
     parse_templates,
     read_templates,
 )
+from tests.support import INPUTS
+
+REPORTED = INPUTS / "reported"
 
 
 @pytest.fixture
@@ -58,7 +61,7 @@ def test_what_a_model_stores_reads_back(read):
         ("U01:%x[0]", "only %x"),
         ("U01:%x[0,-1]", "only %x"),
         ("U01:%x[0,0] U02:%x[1,0]", "only %x"),
-        ("U00:%x[1,0]", "an earlier template has this name"),
+        ("Bias[0]", "only a bare B"),
         ("U01:%x[0,2]", "no column 2"),
         ("*:%x[0,0]", "expected a template"),
         ("c0[0] c1", "expected a template"),
@@ -76,6 +79,43 @@ def test_what_a_model_stores_reads_back(read):
 def test_refusals_name_the_line(read, line, cause):
     with pytest.raises(InputError, match=f"mine.txt, line 3: .*{cause}"):
         read(f"U00:%x[0,0]\n\n{line}\n")
+
+
+@pytest.mark.parametrize(
+    "start, repeated, end",
+    [
+        ("", "a", ""),
+        ("", "a", "[0]"),
+        ("", "a", " = 1"),
+        ("l2 = ", "a", ""),
+        ("c0[0]", " ", "x"),
+        ("c0[0", ",0", ""),
+        ("", "c0[0] ", "x"),
+        ("c0[0] penalty=", "a", ""),
+        ("U01:", "%x[ ", ""),
+    ],
+)
+def test_a_long_line_gets_a_short_refusal(read, start, repeated, end):
+    # Long enough that parsing in quadratic time would never end.
+    with pytest.raises(InputError, match="line 1") as refusal:
+        read(start + repeated * 400_000 + end)
+    assert len(str(refusal.value).partition("line 1")[2]) < 200
+
+
+def train_on_rows(template):
+    model = train(REPORTED / "rows.columns", task="tag", templates=REPORTED / template)
+    assert Tagger(model).tag(zip("abc", "xyz", strict=True)) == ["B", "I", "O"]
+    return model.schema.templates
+
+
+def test_a_named_b_asks_for_transitions(read):
+    assert train_on_rows("b0.template") == read("U00:%x[0,0]\nB") == read("U00:%x[0,0]\nB00:")
+
+
+def test_a_repeated_name_gets_one_warning():
+    with pytest.warns(UserWarning, match="line 2: .*same name as line 1") as caught:
+        assert penalties(train_on_rows("repeated_name.template")) == {"c0[0]": 1, "c1[0]": 1}
+    assert len(caught) == 1
 
 
 def test_the_most_templates(read):

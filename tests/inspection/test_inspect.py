@@ -1,12 +1,14 @@
 import csv
 import io
 import json
+import math
 
 import h5py
 import pytest
 from matplotlib.image import imread
 
-from memm_mpi import Segmenter, Tagger, train
+from memm_mpi import Model, Segmenter, Tagger, train
+from memm_mpi.cli.output import json_line
 from memm_mpi.inspection.explanation import explain
 from memm_mpi.inspection.plot import plot_model
 from tests.decoding.reference import Reference, bmes
@@ -99,6 +101,23 @@ def test_users_text_breaks_no_output(tmp_path):
     rows = list(csv.reader(io.StringIO(dump), delimiter="\t"))[1:]
     values = {row[1].encode().decode("unicode_escape") for row in rows if row[0] == "c0[0]"}
     assert {len(row) for row in rows} == {4} and values == set(HOSTILE)
+
+
+def test_the_dump_holds_no_formula(tmp_path):
+    texts = ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "\\x3d", "a=b"]
+    train([[(each, each) for each in texts]], task="tag").save(path := tmp_path / "model.h5")
+    _, *rows = csv.reader(io.StringIO(cli("inspect", path, "--dump").stdout), delimiter="\t")
+    assert not any(field.lstrip().startswith(tuple("=+-@")) for row in rows for field in row[:3])
+    assert {row[2].encode().decode("unicode_escape") for row in rows} == set(texts)
+    assert min(float(row[3]) for row in rows) < 0
+
+
+def test_json_has_no_infinity_or_nan(path):
+    line = json_line({"NaN": [math.nan, -math.inf, 0.1, "Infinity"]})
+    assert line == '{"NaN": [null, null, 0.1, "Infinity"]}\n'
+    model = Model.load(path)
+    model.training["settings"]["tol"] = math.inf
+    assert model.summary()["settings"]["tol"] is None
 
 
 def test_plot(path, tmp_path):
