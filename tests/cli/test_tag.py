@@ -35,19 +35,24 @@ def test_wrong_widths(chunker, given, cause):
     assert cause in refusal("tag", "-m", chunker, input=given)
 
 
+def warnings_of(model, *files):
+    notes = cli("tag", "-m", model, *files).stderr.splitlines()
+    return [note for note in notes if note.startswith("memm-mpi: warning")]
+
+
 @pytest.mark.parametrize("tokens", ["我在北京", ["我们", "在", "北京", "工作"]])
 def test_running_text_gets_a_warning(tmp_path, write, tokens):
     train([[(token, "O") for token in tokens]], task="tag").save(model := tmp_path / "model.h5")
     raw = INPUTS / "reported" / "raw_sentences.txt"
     spaced, columns = write("我 在\n"), write("他\n去\n")
-    first, second = cli("tag", "-m", model, raw, spaced, columns).stderr.splitlines()
+    first, second = warnings_of(model, raw, spaced, columns)
     assert f"{raw} may be running text: its tokens are far longer" in first
     assert f"{spaced} may be running text: its last column" in second
 
 
 def test_spaced_words_are_not_taken_for_feature_columns(chunker, write):
     spaced = write("the train\n")
-    (warning,) = cli("tag", "-m", chunker, CHUNKS, spaced).stderr.splitlines()
+    (warning,) = warnings_of(chunker, CHUNKS, spaced)
     assert f"{spaced} may be running text: its feature columns" in warning
 
 

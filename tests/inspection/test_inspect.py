@@ -104,11 +104,12 @@ def test_users_text_breaks_no_output(tmp_path):
 
 
 def test_the_dump_holds_no_formula(tmp_path):
-    texts = ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "\\x3d", "a=b"]
+    texts = ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "\\x3d", "a=b", "-湖"]
     train([[(each, each) for each in texts]], task="tag").save(path := tmp_path / "model.h5")
     _, *rows = csv.reader(io.StringIO(cli("inspect", path, "--dump").stdout), delimiter="\t")
     assert not any(field.lstrip().startswith(tuple("=+-@")) for row in rows for field in row[:3])
-    assert {row[2].encode().decode("unicode_escape") for row in rows} == set(texts)
+    tags = {row[2].encode("latin-1", "backslashreplace").decode("unicode_escape") for row in rows}
+    assert tags == set(texts)
     assert min(float(row[3]) for row in rows) < 0
 
 
