@@ -8,10 +8,15 @@ from itertools import pairwise, product
 from tests.support import cli
 
 
+def unescaped(field):
+    return field.encode("latin-1", "backslashreplace").decode("unicode_escape")
+
+
 class Reference:
     def __init__(self, path, model_type, temperature):
         self.model_type, self.temperature = model_type, temperature
-        rows = [line.split("\t") for line in cli("inspect", path, "--dump").stdout.splitlines()[1:]]
+        lines = cli("inspect", path, "--dump").stdout.splitlines()[1:]
+        rows = [[*map(unescaped, line.split("\t"))] for line in lines]
         self.weights = {(name, value, tag): float(weight) for name, value, tag, weight in rows}
         self.templates = sorted({row[0] for row in rows} - {"transition"})
         self.tags = sorted({row[2] for row in rows})

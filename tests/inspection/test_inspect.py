@@ -11,7 +11,7 @@ from memm_mpi import Model, Segmenter, Tagger, train
 from memm_mpi.cli.output import json_line
 from memm_mpi.inspection.explanation import explain
 from memm_mpi.inspection.plot import plot_model
-from tests.decoding.reference import Reference, bmes
+from tests.decoding.reference import Reference, bmes, unescaped
 from tests.support import CHUNKS, HELD_OUT, SAMPLE, cli, refusal
 
 HOSTILE = ["a\tb", '"c', "d\\t", "\x1b[31m", "e\u2028f", "[bold]", "$\\x$", "\u202e", "\ud83d"]
@@ -108,8 +108,7 @@ def test_the_dump_holds_no_formula(tmp_path):
     train([[(each, each) for each in texts]], task="tag").save(path := tmp_path / "model.h5")
     _, *rows = csv.reader(io.StringIO(cli("inspect", path, "--dump").stdout), delimiter="\t")
     assert not any(field.lstrip().startswith(tuple("=+-@")) for row in rows for field in row[:3])
-    tags = {row[2].encode("latin-1", "backslashreplace").decode("unicode_escape") for row in rows}
-    assert tags == set(texts)
+    assert {unescaped(row[2]) for row in rows} == set(texts)
     assert min(float(row[3]) for row in rows) < 0
 
 
