@@ -42,9 +42,22 @@ def read_text(source: Source, encoding: str | None = None) -> Iterator[tuple[int
     A line is yielded as soon as it has arrived, and before any error in a later line. Without an
     `encoding` the file is one that `--encoding` does not govern, and must be UTF-8.
     """
-    name, line = name_of(source), 1
+    return _read_pieces(_read_bytes(source), name_of(source), encoding)
+
+
+def read_stream(
+    stream: io.BufferedIOBase, name: str, encoding: str | None = None
+) -> Iterator[tuple[int, str]]:
+    """As `read_text`, for a stream that is already open."""
+    return _read_pieces(_read_chunks(stream), name, encoding)
+
+
+def _read_pieces(
+    chunks: Iterator[bytes], name: str, encoding: str | None
+) -> Iterator[tuple[int, str]]:
+    line = 1
     try:
-        for piece in _whole_lines(_unix_line_ends(_decode(_read_bytes(source), encoding))):
+        for piece in _whole_lines(_unix_line_ends(_decode(chunks, encoding))):
             if "\ufeff" in piece:
                 piece = _LEADING_BOM.sub("", piece)
             nul = _NUL_AT_LINE_END.search(piece) if "\0" in piece else None
@@ -78,16 +91,20 @@ def _read_bytes(source: Source) -> Iterator[bytes]:
     # Not sys.stdin's own buffer: Python aborts if it exits while a thread is reading that.
     file = sys.stdin.fileno() if source == "-" else source
     with open(file, "rb", closefd=source != "-") as stream:
-        read = stream.read1
+        yield from _read_chunks(stream)
+
+
+def _read_chunks(stream: io.BufferedIOBase) -> Iterator[bytes]:
+    read = stream.read1
+    chunk = read(PIECE_BYTES)
+    if chunk == _GZIP_MAGIC[:1]:
+        chunk += read(PIECE_BYTES)
+    if chunk.startswith(_GZIP_MAGIC):
+        read = gzip.GzipFile(fileobj=cast(IO[bytes], _Rewound(chunk, stream)), mode="rb").read
         chunk = read(PIECE_BYTES)
-        if chunk == _GZIP_MAGIC[:1]:
-            chunk += read(PIECE_BYTES)
-        if chunk.startswith(_GZIP_MAGIC):
-            read = gzip.GzipFile(fileobj=cast(IO[bytes], _Rewound(chunk, stream)), mode="rb").read
-            chunk = read(PIECE_BYTES)
-        while chunk:
-            yield chunk
-            chunk = read(PIECE_BYTES)
+    while chunk:
+        yield chunk
+        chunk = read(PIECE_BYTES)
 
 
 class _Rewound:
