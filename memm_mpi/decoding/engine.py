@@ -21,7 +21,8 @@ from memm_mpi.arrays import (
     to_text,
 )
 from memm_mpi.corpus import B, E, M, S
-from memm_mpi.decoding.rules import CUT, JOIN, SPACE, mark_gaps, needs_overrides
+from memm_mpi.decoding.gaps import CUT, JOIN, TIED
+from memm_mpi.decoding.rules import SPACE, mark_gaps, needs_overrides
 from memm_mpi.decoding.weights import IndexedWeights, find_rows
 from memm_mpi.features.padding import PAD
 from memm_mpi.features.scoring import Lookup, add_up_scores, new_scores
@@ -149,6 +150,8 @@ def _score_text(engine: Engine, work: _Workspace, text: U32, overrides: U8, spar
             scores[i, B] = scores[i, S] = -np.inf
         elif gaps[at] == CUT or engine.flags[text[at]] & SPACE:
             scores[i, M] = scores[i, E] = -np.inf
+        elif gaps[at] == TIED:
+            scores[i - 1, B] = scores[i - 1, E] = -np.inf
     return size
 
 

@@ -1,8 +1,8 @@
 """Where a text must be cut, and where it must not, whatever the model thinks.
 
-Each gap between characters is FREE, CUT or JOIN. From weakest to strongest, the rules are:
-numbers, ASCII runs and links; whitespace; forced words; grapheme clusters. The common ones are
-compiled. The rare ones are regular expressions, whose results reach the kernel as overrides.
+From weakest to strongest, the rules are: punctuation; numbers, ASCII runs and links; whitespace;
+forced words; grapheme clusters. The common ones are compiled. The rare ones are regular
+expressions, whose results reach the kernel as overrides.
 """
 
 import re
@@ -11,14 +11,28 @@ from functools import cache
 
 import numpy as np
 
-from memm_mpi.arrays import U8, U32, Array, bounds_of, signed
-from memm_mpi.features.characters import paint
+from memm_mpi.arrays import U8, U32, Array, bounds_of, signed, to_codes, to_text
+from memm_mpi.decoding.gaps import CUT, FREE, JOIN
+from memm_mpi.decoding.numbers import mark_sign
+from memm_mpi.features.characters import fold_width, paint
 from memm_mpi.kernels import inline
 
-RULES = ("numbers", "ascii", "links")
-FREE, CUT, JOIN = range(3)
+RULES = ("numbers", "ascii", "links", "punctuation")
+Span = tuple[int, int]
 
-SPACE, _ASCII, _DIGIT, _POINT, _RARE, _LINK_SIGN = (1 << bit for bit in range(6))
+_SPARED = 255  # An override inside a soft word: the user has said that its punctuation belongs.
+SPACE, _ASCII, _DIGIT, _RARE, _LINK_SIGN, _HAN, _NUMERAL, _LOOSE_MARK = (
+    1 << bit for bit in range(8)
+)
+_HAN_AND_MARK = _HAN | _LOOSE_MARK
+_HAN_RANGES = "\u3400\u4dbf\u4e00\u9fff\uf900\ufaff\U00020000\U0003ffff"
+_NUMERALS = "零一二三四五六七八九十百千万萬亿億两兩"
+# Each string is the ways to write one mark.
+_MARKS = (
+    *(mark + chr(ord(mark) + 0xFEE0) for mark in "!\"'(),-./:;?[\\]_{}~|*#"),
+    *"、。〈〉《》「」『』【】〔〕〖〗‘’“”–—―…‥",
+    "·•‧・",
+)
 _SPACES = (
     "\t\r\x1c \x85\x85\xa0\xa0\u1680\u1680\u2000\u200a\u2028\u2029\u202f\u202f\u205f\u205f"
     "\u3000\u3000"
@@ -54,9 +68,29 @@ def character_flags(rules: frozenset[str]) -> U8:
         paint(flags, "09AZaz", _ASCII)
     if "numbers" in rules:
         flags[[*map(ord, "0123456789０１２３４５６７８９")]] |= _DIGIT
-        flags[[*map(ord, ".．")]] |= _POINT
     if "links" in rules:
         flags[[_AT, _SLASH, _DOT]] |= _LINK_SIGN
+    return flags
+
+
+def model_flags(rules: frozenset[str], known_words: list[str]) -> U8:
+    """`character_flags`, with the marks that no word of the corpus has after a Han character."""
+    flags = character_flags(rules)
+    if "punctuation" not in rules or not known_words:
+        return flags
+    flags = flags.copy()
+    for first, last in zip(_HAN_RANGES[::2], _HAN_RANGES[1::2], strict=True):
+        flags[ord(first) : ord(last) + 1] |= _HAN
+    flags[to_codes(_NUMERALS)] |= _NUMERAL
+
+    codes = to_codes("\n".join(["", *known_words, ""]))
+    kinds = flags[codes]
+    before, here, after = kinds[:-2], kinds[1:-1], kinds[2:]
+    after_han = before & ~here & _HAN != 0
+    in_a_number = before & after & _NUMERAL != 0
+    attached = set(to_text(codes[1:-1][after_han & ~in_a_number & (here & SPACE == 0)]))
+    loose = "".join(spellings for spellings in _MARKS if attached.isdisjoint(spellings))
+    flags[to_codes(loose)] |= _LOOSE_MARK
     return flags
 
 
@@ -81,23 +115,35 @@ def needs_overrides(flags: U8, text: U32) -> bool:
 def mark_gaps(flags: U8, text: U32, overrides: U8, gaps: U8) -> None:
     """`gaps[i]` lies before `text[i]`. `overrides` is as long as `gaps`, or empty."""
     size, before, before_that = len(text), 0, 0
+    after_han = 0  # _HAN, from a Han character until the end of the loose marks that follow it.
     for i in range(size):
         here = signed(flags[text[i]])
         in_a_run = before & here & (_ASCII | _DIGIT)
-        gaps[i] = CUT if (before ^ here) & SPACE else JOIN if in_a_run else FREE
-        if before & _POINT and before_that & here & _DIGIT:
-            gaps[i - 1] = gaps[i] = JOIN
+        at_space = (before ^ here) & SPACE
+        at_loose_mark = (after_han != 0) & ((before | here) & _HAN_AND_MARK == _HAN_AND_MARK)
+        after_han = (here | after_han * (here & _LOOSE_MARK != 0)) & _HAN
+        gaps[i] = CUT * ((at_space != 0) | at_loose_mark) + JOIN * (in_a_run != 0)
+        if before_that & here & ~before & (_DIGIT | _NUMERAL):
+            if here & _DIGIT:
+                mark_sign(text, i - 1, gaps)
+            elif fold_width(text[i - 1]) == _DOT:  # As in 三．五
+                gaps[i - 1] = gaps[i] = FREE
         before, before_that = here, before
     gaps[0] = gaps[size] = CUT
     for i in range(len(overrides)):
-        if overrides[i] != FREE:
+        if overrides[i] == _SPARED:
+            gaps[i] = FREE if gaps[i] == CUT else gaps[i]
+        elif overrides[i] != FREE:
             gaps[i] = overrides[i]
 
 
 def find_overrides(
-    text: str, codes: U32, rules: frozenset[str], forced: Iterable[tuple[int, int]]
+    text: str, codes: U32, rules: frozenset[str], forced: Iterable[Span], soft: Iterable[Span]
 ) -> U8:
     overrides = np.full(len(text) + 1, FREE, np.uint8)
+    for start, stop in soft:
+        if not text[start:stop].isalnum():
+            overrides[start + 1 : stop] = _SPARED
     for start, stop in (*_links(text, rules), *forced):
         overrides[start:stop] = JOIN
         overrides[start] = overrides[stop] = CUT
@@ -106,7 +152,7 @@ def find_overrides(
     return overrides
 
 
-def _links(text: str, rules: Collection[str]) -> Iterator[tuple[int, int]]:
+def _links(text: str, rules: Collection[str]) -> Iterator[Span]:
     if "links" in rules and any(sign in text for sign in ("@", "://", "w.", "W.")):
         yield from (match.span() for match in _LINK.finditer(text))
 

@@ -1,5 +1,6 @@
 """Cutting text into words."""
 
+import logging
 import threading
 import warnings
 from collections.abc import Iterable
@@ -10,10 +11,12 @@ import numpy as np
 
 from memm_mpi import limits
 from memm_mpi.arrays import to_codes
-from memm_mpi.corpus import B, E, name_of, read_word_list
+from memm_mpi.corpus import B
+from memm_mpi.corpus.word_lists import WordSource, name_of_word_list, read_word_list
 from memm_mpi.decoding.dictionary import Dictionary, Matches, Use
 from memm_mpi.decoding.engine import Cutter, Engine
-from memm_mpi.decoding.rules import RULES, character_flags, find_overrides
+from memm_mpi.decoding.gaps import CUT
+from memm_mpi.decoding.rules import RULES, find_overrides, model_flags
 from memm_mpi.decoding.weights import index_weights
 from memm_mpi.decoding.word_lattice import WordLattice, word_lattice
 from memm_mpi.errors import InputError
@@ -21,12 +24,15 @@ from memm_mpi.lattice.chain import make_chain
 from memm_mpi.model import Model
 from memm_mpi.settings import File
 
+_log = logging.getLogger("memm_mpi")
+
 
 class Segmenter:
     """Cuts text into tokens that join back to it: words, and runs of whitespace.
 
-    `rules` names what is kept whole: decimal `numbers`, `ascii` runs of letters and digits, and
-    `links`. A segmenter may be shared between threads, and pickles with its added words.
+    `rules` names what is kept whole (`numbers`, `ascii` runs of letters and digits, and `links`)
+    or apart (`punctuation`). A segmenter may be shared between threads, and pickles with its
+    added words.
     """
 
     def __init__(self, model: Model, *, rules: Iterable[str] = RULES) -> None:
@@ -39,7 +45,8 @@ class Segmenter:
             raise InputError("this model tags tokens: use `memm-mpi tag`, or Tagger in Python")
         self._model, self._dictionary, self._local = model, Dictionary(), threading.local()
         chain = make_chain(model.model_type, model.transitions.scores, model.transitions.legal)
-        flags, knowledge = character_flags(self._rules), model.schema.knowledge()
+        flags = model_flags(self._rules, model.schema.known.words)
+        knowledge = model.schema.knowledge()
         self._engine = Engine(flags, knowledge, index_weights(model)[0], chain)
 
     @classmethod
@@ -102,12 +109,20 @@ class Segmenter:
         self.add_word(word, 0)
 
     def load_userdict(
-        self, path: File, *, force: bool = False, encoding: str | None = None
+        self, path: WordSource, *, force: bool = False, encoding: str | None = None
     ) -> None:
-        """Add the words of a jieba or pkuseg dictionary. Each that cannot work gives a warning."""
-        for word, frequency, line in list(read_word_list(path, encoding)):
+        """Add the words of a dictionary. Each that cannot work gives a warning.
+
+        `path` may also be an open file, or an iterable of lines or of `add_word`'s arguments.
+        """
+        name, entries = name_of_word_list(path), list(read_word_list(path, encoding))
+        for word, frequency, line, _ in entries:
             if problem := self._add(word, frequency, force):
-                warnings.warn(f"{name_of(path)}, line {line}: {problem}", stacklevel=2)
+                warnings.warn(f"{name}, line {line}: {problem}", stacklevel=2)
+        # In some published lists 0 is only a count.
+        if forbidden := len({entry.word for entry in entries if entry.frequency == 0}):
+            words = "1 word" if forbidden == 1 else f"{forbidden:,} words"
+            _log.info('%s forbids %s: frequency 0 means "never one word".', name, words)
 
     def _add(self, word: str, frequency: float | None, force: bool) -> str | None:
         """Returns what is wrong with the entry, if anything."""
@@ -130,9 +145,10 @@ class Segmenter:
             return "only a forced word may hold whitespace"
         if use is Use.SOFT and "@" not in word and "." not in word and "/" not in word:
             return None
-        forbidden = np.isneginf(self._lattice(word, Matches([], [])).lattice.scores[1:])
         if use is Use.SOFT:
-            return "part of it is a link. Force it" if forbidden[:, E].any() else None
+            overrides = find_overrides(word, to_codes(word), self._rules, [], [])
+            return "part of it is a link. Force it" if CUT in overrides[1:-1] else None
+        forbidden = np.isneginf(self._lattice(word, Matches([], [])).lattice.scores[1:])
         return "the rules allow no cut inside it" if forbidden[:, B].all() else None
 
     def _cut_lines(self, lines: str, delimiter: str) -> str:
@@ -152,9 +168,9 @@ class Segmenter:
             raise InputError(f"a text may have at most {limits.LINE_LENGTH:,} characters")
         codes = to_codes(text)
         forced, listed = matches or self._dictionary.find(text)
-        scores, origins = self._cutter().score(
-            codes, find_overrides(text, codes, self._rules, forced)
-        )
+        soft = ((start, stop) for start, stop, use in listed if use is Use.SOFT)
+        overrides = find_overrides(text, codes, self._rules, forced, soft)
+        scores, origins = self._cutter().score(codes, overrides)
         temperature = self._model.temperature
         return word_lattice(scores, origins, len(text), listed, self._engine.chain, temperature)
 

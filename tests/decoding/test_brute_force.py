@@ -74,6 +74,16 @@ def test_rules_condition_the_whole_sentence(tmp_path):
     assert len(ranked) == len(cuts)
 
 
+def test_a_sign_is_cut_on_both_sides_or_neither(tmp_path):
+    path, reference, _ = trained(tmp_path, SAMPLE, "char[-1]\nchar[0,1]", "crf")
+    text = "第3-5天..好"
+    ends = {words: set(accumulate(map(len, words))) for words in all_cuts(text)}
+    cuts = [words for words, at in ends.items() if (2 in at) == (3 in at) and {5, 7} <= at]
+    truth = reference.distribution(cuts, reference.scores(text, map(bmes, cuts)))
+    check_ranking(ranked := Segmenter.load(path).nbest(text, 100), truth)
+    assert len(ranked) == len(cuts)
+
+
 @pytest.mark.parametrize("model_type", MODEL_TYPES)
 def test_tagger(tmp_path, model_type):
     templates = "c0[0]\nc1[-1,0]\nc0[-1] c1[1]"

@@ -1,7 +1,10 @@
+import gzip
+import io
+
 import pytest
 
 from memm_mpi import InputError, Segmenter, limits, train
-from tests.support import HELD_OUT
+from tests.support import HELD_OUT, INPUTS
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 LINES = ["".join(line.split()) for line in HELD_OUT.read_text("utf-8").splitlines()]
@@ -117,3 +120,34 @@ def test_a_file_in_another_encoding(load, sample_model, segmenter, tmp_path):
 def test_an_empty_word_is_refused(segmenter, word):
     with pytest.raises(ValueError, match="empty"):
         segmenter.add_word(word)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        io.StringIO("\ufeff气很 3 n\r天气 0\r"),
+        io.BytesIO("气很 3 n\r\n天气 0".encode()),
+        io.BytesIO(gzip.compress("气很\n天气 0".encode())),
+        ["气很 3 n\n", "", "天气 0"],
+        iter([("气很",), ["天气", "0", "n"]]),
+        {"气很": 0.5, "天气": 0}.items(),
+    ],
+)
+def test_a_dictionary_need_not_be_a_path(segmenter, source):
+    segmenter.load_userdict(path=source, force=True)
+    assert "气很" in segmenter.cut("天气很好") and "天气" not in segmenter.cut("今天天气好")
+
+
+@pytest.mark.parametrize("item", [("天气", "n"), (), ("", 3), 7, "天\n气", b"ab"])
+def test_a_bad_item_adds_nothing(segmenter, item):
+    with pytest.raises(InputError, match=r"line 2: expected .*\(word, frequency, tag\)"):
+        segmenter.load_userdict(["气很", item], force=True)
+    assert "气很" not in segmenter.cut("今天天气很好")
+
+
+def test_one_note_counts_the_forbidden_words(segmenter, caplog):
+    with caplog.at_level("INFO", "memm_mpi"):
+        segmenter.load_userdict(INPUTS / "reported" / "zero_count.dict")
+        segmenter.load_userdict(["天气\t0", "今天\t0", "面包\t5"])
+    first, second = caplog.messages
+    assert "zero_count.dict forbids 1 word:" in first and "forbids 2 words:" in second

@@ -13,7 +13,13 @@ from tests.support import INPUTS
 
 TEXTS = [json.loads(line) for line in (INPUTS / "texts.jsonl").read_text("utf-8").split("\n")[:-1]]
 EVERY_CHARACTER = "".join(map(chr, range(sys.maxunicode + 1)))
-ORDINARY = [*"今天气很好的，。aZw19１２.．@/: \t\r\n\u3000\x85\u2028\x1b𠮷🎉한", "3.5", "www."]
+ORDINARY = [
+    *"今天气很好的，。aZw19１２.．@/: \t\r\n\u3000\x85\u2028\x1b𠮷🎉한",
+    "3.5",
+    "www.",
+    *",-三",
+    "123",
+]
 NASTY = [
     *"\0\u0301\u200d\ufe0f\ufeff\ud83d\U0010ffff\u0600\u1100\u1161🇨🇳🏽กำक्ष",
     *["👨‍👩‍👧", "http://a.b/c", "a@b.org"],
@@ -142,3 +148,53 @@ def test_no_plain_character_can_join_a_cluster():
     joiners = r"[^\p{GCB=Other}\p{GCB=Control}\p{GCB=LV}\p{GCB=LVT}\r\n]"
     codes = [match.start() for match in regex.finditer(joiners, EVERY_CHARACTER)]
     assert 0x301 in codes and (rules.character_flags(frozenset())[codes] & rules._RARE).all()
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        "好|12,480|好|1,299.50|,|好|1,234,567",
+        "1|,|2|,|3|好|1|,|2|,|345|好|1234|,|567|好|1|,|2345|好|1.5|,|200|好|0|,|100",
+        "12|，|480",
+        "2024-03-18|好|18/3/2024|好|14:30:05|好|２０２４－３－８",
+        "1990|-|1995|-|2000|好|3|-|5|-",
+    ],
+)
+def test_signs_inside_numbers(splitter, expected):
+    text = expected.replace("|", "")
+    assert Segmenter(splitter).cut(text) == expected.split("|")
+    assert Segmenter(splitter, rules=[]).cut(text) == list(text)
+
+
+def test_no_likely_cut_breaks_a_price_or_a_date(segmenter):
+    prices, date = (INPUTS / "reported" / "numbers.txt").read_text("utf-8").split()
+    for words, _ in segmenter.nbest(prices, 200):
+        assert "12,480" in "|".join(words) and "1,299.50" in "|".join(words)
+    for words, _ in segmenter.nbest(date, 200):
+        assert regex.search(r"2024-03-18.*14(:|\|:\|)30", "|".join(words))
+
+
+@pytest.mark.parametrize(
+    "expected", ["跳闸|..|也", "跳闸|，|也|。", "第一|..|二", "三．五", "γ-射线", "哈利|·|波特"]
+)
+def test_punctuation_is_not_glued_between_words(joiner, expected):
+    text = expected.replace("|", "")
+    assert Segmenter(joiner).cut(text) == expected.split("|")
+    assert Segmenter(joiner, rules=["numbers", "ascii", "links"]).cut(text) == [text]
+
+
+def test_the_corpus_says_which_marks_belong_in_words(tmp_path_factory):
+    segmenter = Segmenter(blind_model(tmp_path_factory, ["好" * 500 + "·好三．五"]))
+    assert segmenter.cut("哈利·波特..哈利•波特") == ["哈利·波特", "..", "哈利•波特"]
+
+
+def test_a_soft_word_keeps_its_punctuation(joiner):
+    segmenter = Segmenter(joiner)
+    segmenter.add_word("哈利·波特")
+    assert segmenter.cut("哈利·波特，罗恩·韦") == ["哈利·波特", "，", "罗恩", "·", "韦"]
+
+
+def test_peoples_daily_keeps_dots_in_names_only(pku_model):
+    segmenter = Segmenter.load(pku_model)
+    assert segmenter.cut("跳闸..也")[0] == "跳闸"
+    assert "穆罕默德·拉斐克" in segmenter.cut("他见了穆罕默德·拉斐克")

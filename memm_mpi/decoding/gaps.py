@@ -1,0 +1,6 @@
+"""What the rules can say about the gap between two characters."""
+
+FREE = 0
+CUT = 1
+JOIN = 2
+TIED = 3  # Cut if, and only if, the gap before it is.
