@@ -15,6 +15,7 @@ from memm_mpi.arrays import U8, U32, Array, bounds_of, signed, to_codes, to_text
 from memm_mpi.decoding.gaps import CUT, FREE, JOIN
 from memm_mpi.decoding.numbers import mark_sign
 from memm_mpi.features.characters import fold_width, paint
+from memm_mpi.features.lexicon import WordList
 from memm_mpi.kernels import inline
 
 RULES = ("numbers", "ascii", "links", "punctuation")
@@ -24,6 +25,7 @@ _SPARED = 255  # An override inside a soft word: the user has said that its punc
 SPACE, _ASCII, _DIGIT, _RARE, _LINK_SIGN, _HAN, _NUMERAL, _LOOSE_MARK = (
     1 << bit for bit in range(8)
 )
+_COMMON_SHARE = 0.02  # Of a corpus's words.
 _HAN_AND_MARK = _HAN | _LOOSE_MARK
 _HAN_RANGES = "\u3400\u4dbf\u4e00\u9fff\uf900\ufaff\U00020000\U0003ffff"
 _NUMERALS = "零一二三四五六七八九十百千万萬亿億两兩"
@@ -73,23 +75,26 @@ def character_flags(rules: frozenset[str]) -> U8:
     return flags
 
 
-def model_flags(rules: frozenset[str], known_words: list[str]) -> U8:
+def model_flags(rules: frozenset[str], known: WordList) -> U8:
     """`character_flags`, with the marks that no word of the corpus has after a Han character."""
     flags = character_flags(rules)
-    if "punctuation" not in rules or not known_words:
+    if "punctuation" not in rules or not known.words:
         return flags
     flags = flags.copy()
     for first, last in zip(_HAN_RANGES[::2], _HAN_RANGES[1::2], strict=True):
         flags[ord(first) : ord(last) + 1] |= _HAN
     flags[to_codes(_NUMERALS)] |= _NUMERAL
 
-    codes = to_codes("\n".join(["", *known_words, ""]))
+    codes = to_codes("\n".join(["", *known.words, ""]))
     kinds = flags[codes]
     before, here, after = kinds[:-2], kinds[1:-1], kinds[2:]
     after_han = before & ~here & _HAN != 0
     in_a_number = before & after & _NUMERAL != 0
     attached = set(to_text(codes[1:-1][after_han & ~in_a_number & (here & SPACE == 0)]))
-    loose = "".join(spellings for spellings in _MARKS if attached.isdisjoint(spellings))
+    # The model has learnt the commonest marks well, so their probabilities are left as they are.
+    common = np.flatnonzero(known.counts >= _COMMON_SHARE * known.counts.sum())
+    left_to_model = attached | {known.words[number] for number in common}
+    loose = "".join(spellings for spellings in _MARKS if left_to_model.isdisjoint(spellings))
     flags[to_codes(loose)] |= _LOOSE_MARK
     return flags
 

@@ -45,7 +45,7 @@ class Segmenter:
             raise InputError("this model tags tokens: use `memm-mpi tag`, or Tagger in Python")
         self._model, self._dictionary, self._local = model, Dictionary(), threading.local()
         chain = make_chain(model.model_type, model.transitions.scores, model.transitions.legal)
-        flags = model_flags(self._rules, model.schema.known.words)
+        flags = model_flags(self._rules, model.schema.known)
         knowledge = model.schema.knowledge()
         self._engine = Engine(flags, knowledge, index_weights(model)[0], chain)
 
