@@ -7,12 +7,13 @@ a home folder between different processors, cannot spoil one another's entries.
 import hashlib
 import logging
 import os
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, BinaryIO
 
 import llvmlite
 from llvmlite import binding
@@ -45,8 +46,12 @@ def entry_address(function: Callable[..., Any], constants: tuple[int, ...]) -> i
 
 
 def folder() -> Path:
-    base = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME")
-    return Path(base or os.path.expanduser("~/.cache"), "memm-mpi")  # noqa: PTH111 (never raises)
+    """Raises OSError if there is none, as for a user with no home."""
+    base = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+    try:
+        return Path(base, "memm-mpi").expanduser()
+    except RuntimeError:
+        raise FileNotFoundError("there is no home folder") from None
 
 
 def _read(name: str) -> bytes | None:
@@ -61,13 +66,23 @@ def _read(name: str) -> bytes | None:
 @contextmanager
 def _turn_to_compile(name: str) -> Iterator[None]:
     """Ranks that start together let one of them do the work. The lock only saves time."""
-    from filelock import FileLock
-
     with ExitStack() as stack:
-        with suppress(OSError, NotImplementedError):
+        with suppress(OSError):
             (folder() / "locks").mkdir(parents=True, exist_ok=True)
-            stack.enter_context(FileLock(folder() / "locks" / name, timeout=_PATIENCE))
+            _wait_for_lock(stack.enter_context((folder() / "locks" / name).open("ab")))
         yield
+
+
+def _wait_for_lock(file: BinaryIO) -> None:
+    """Not with filelock: it freezes its locks during a fork, which would be waiting for us."""
+    deadline = time.monotonic() + _PATIENCE
+    with suppress(ImportError):
+        import fcntl
+
+        while time.monotonic() < deadline:
+            with suppress(BlockingIOError):
+                return fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            time.sleep(0.05)
 
 
 def _compile(
@@ -87,7 +102,12 @@ def _compile(
 
 @cache
 def _announce() -> None:
-    _log.info("Compiling kernels, once for this processor and kind of model, into %s.", folder())
+    try:
+        _log.info(
+            "Compiling kernels, once for this processor and kind of model, into %s.", folder()
+        )
+    except OSError as error:
+        _log.info("Compiling kernels. Set NUMBA_CACHE_DIR to keep them, as %s.", error)
 
 
 def _globals_used(function: Callable[..., Any]) -> list[Any]:

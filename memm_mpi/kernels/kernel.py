@@ -1,19 +1,18 @@
 """The decorators that mark compiled code, and the call from Python into it."""
 
 import ctypes
-import threading
 from collections.abc import Callable
 from functools import partial, update_wrapper
 from time import perf_counter
 from typing import Any, Generic, ParamSpec, TypeVar
 
+from memm_mpi.kernels.locks import linking
 from memm_mpi.kernels.signature import Fixed, pack
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 _RESULT_TYPES = {None: None, int: ctypes.c_int64, float: ctypes.c_double}
-_linking = threading.Lock()
 _seconds_linking = 0.0
 
 
@@ -64,9 +63,10 @@ class kernel(Generic[P, R]):
     def _entry(self, constants: tuple[int, ...]) -> Any:
         global _seconds_linking
         if constants not in self._entries:
-            from memm_mpi.kernels.cache import entry_address  # LLVM loads only once it is needed.
+            with linking:
+                # LLVM loads only once it is needed, and under the lock, for an import has one too.
+                from memm_mpi.kernels.cache import entry_address
 
-            with _linking:
                 start = perf_counter()
                 address = entry_address(self._function, constants)
                 _seconds_linking += perf_counter() - start

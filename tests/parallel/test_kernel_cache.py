@@ -25,3 +25,22 @@ def test_one_rank_compiles_for_all_and_a_truncated_entry_is_replaced(tmp_path):
 def test_an_unwritable_cache_only_costs_time(tmp_path):
     (tmp_path / "file").touch()
     assert compilations(tmp_path / "file" / "cache") == 1
+
+
+def test_with_no_home_folder_nothing_is_written(tmp_path):
+    homeless = f"""
+import os, pwd, runpy
+for name in ("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"):
+    os.environ.pop(name, None)
+pwd.getpwuid = {{}}.__getitem__  # As for a container's unlisted user.
+runpy.run_path({str(PROGRAMS / "tiny_kernel.py")!r})
+"""
+    assert run(sys.executable, "-c", homeless, cwd=tmp_path).stdout == "1\n"
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("busy_with", ["kernel", "numba", "llvmlite"])
+def test_a_worker_forked_while_a_thread_compiles_can_compile(busy_with, tmp_path):
+    program = sys.executable, "-W", "ignore", PROGRAMS / "fork_while_compiling.py", busy_with
+    result = run(*program, env={"NUMBA_CACHE_DIR": tmp_path})
+    assert (result.stdout, result.stderr) == ("42\n", "")
