@@ -1,86 +1,21 @@
 """The `memm-mpi` command. Subcommands import what they need when run, to start quickly."""
 
-import io
-import logging
-import os
-import signal
-import sys
-import time
-import warnings
-
-import click
-
-from memm_mpi import __version__
-from memm_mpi.cli import convert, doctor, evaluate, inspect, segment, tag, train
-from memm_mpi.cli.output import say
-from memm_mpi.errors import Interrupted, MemmError, describe_failure
-from memm_mpi.parallel.launch import launched_rank, launched_size
-
-EXIT_SAVED = 75  # EX_TEMPFAIL: try again, with --resume.
-
-
-@click.group(
-    commands=[
-        train.train,
-        train.featurize,
-        segment.segment,
-        tag.tag,
-        evaluate.evaluate,
-        convert.convert,
-        inspect.inspect,
-        doctor.doctor,
-    ],
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-@click.version_option(__version__, prog_name="memm-mpi")
-def command() -> None:
-    """Train maximum-entropy Markov models, alone or over MPI, to segment and tag text.
-
-    \b
-    Example:
-      mpirun -n 2 memm-mpi train corpus.txt -o model.h5
-      memm-mpi segment -m model.h5 text.txt
-    """
+from memm_mpi.cli import signals
 
 
 def main() -> None:
-    # We use no BLAS, and its idle threads would only slow the start.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
-    warnings.showwarning = lambda message, *_, **__: say(f"memm-mpi: warning: {message}")
-    logger = logging.getLogger("memm_mpi")
-    logger.addHandler(_Notes())
-    logger.setLevel(logging.INFO)
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Drafts are removed.
-    status = _run()
-    if status and launched_size() != 1 and launched_rank():
-        time.sleep(0.5)  # A launcher ends the job at its first failure. Let rank 0 speak first.
-    sys.exit(status)
+    signals.note_stop_requests()  # Before any slow import: until now, SIGUSR1 kills the job.
+    from memm_mpi.cli.program import run
 
-
-def _run() -> int:
     try:
-        command.main(prog_name="memm-mpi", standalone_mode=False)
-        if sys.stdout:
-            sys.stdout.flush()
-    except click.ClickException as error:
-        if not launched_rank():
-            error.show()
-        return error.exit_code
-    except Interrupted as stop:
-        say(str(stop))
-        return EXIT_SAVED
-    except click.Abort:
-        say("memm-mpi: interrupted")
-        return 128 + signal.SIGINT
-    except (MemmError, MemoryError) as error:
-        say(f"memm-mpi: error: {describe_failure(error)}")
-        return 1
-    return 0
+        run()
+    finally:
+        signals.ignore_stop_requests()
 
 
-class _Notes(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        say(record.getMessage())
+def __getattr__(name: str) -> object:
+    if name != "command":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from memm_mpi.cli.program import command
+
+    return command

@@ -26,7 +26,7 @@ def convert(
     """
     from memm_mpi.corpus import read_segmented, render
 
-    refuse_overwriting(output, corpus)
+    refuse_overwriting(output or "-", corpus)
     with open_output(output) as stream:
         for part in read_segmented(corpus, form=form, encoding=encoding):
             stream.write(render(part, to))

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import signal
+import stat
 import sys
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
@@ -67,10 +68,19 @@ def _is_device(path: File) -> bool:
 
 
 def refuse_overwriting(written: File | None, others: Iterable[File | None]) -> None:
-    if not written or written == "-" or _is_device(written):
-        return
-    if Path(written).resolve() in {Path(each).resolve() for each in others if each}:
-        raise InputError(f"writing {written} would overwrite another file of this command")
+    """Files are compared, not names: a link or a redirected `-` is the file that it leads to."""
+
+    def identity(path: File, standard_stream: int) -> object:
+        try:
+            status = os.fstat(standard_stream) if path == "-" else Path(path).stat()
+        except OSError:
+            return os.path.realpath(path)
+        is_regular = stat.S_ISREG(status.st_mode)
+        return (status.st_dev, status.st_ino) if is_regular else object()  # A device loses nothing.
+
+    if written and identity(written, 1) in [identity(each, 0) for each in others if each]:
+        name = "to standard output" if written == "-" else written
+        raise InputError(f"writing {name} would overwrite another file of this command")
 
 
 @contextmanager

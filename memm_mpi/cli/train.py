@@ -1,9 +1,7 @@
 import os
-import signal
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from threading import Event
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,8 +9,9 @@ import click
 from memm_mpi.cli import options
 from memm_mpi.cli.output import refuse_overwriting, say
 from memm_mpi.cli.progress import closing_summary, showing_progress
-from memm_mpi.errors import InputError
-from memm_mpi.parallel.launch import launched_rank, launched_team
+from memm_mpi.cli.stopping import StopRequest
+from memm_mpi.errors import InputError, Interrupted
+from memm_mpi.parallel.launch import launched_team
 from memm_mpi.settings import OPTIONS, File, Settings
 
 if TYPE_CHECKING:
@@ -25,7 +24,10 @@ _SAMPLES = {"segment": "sample.txt", "tag": "sample_chunks.txt"}
 @click.argument("corpus", nargs=-1)
 @click.option("-o", "--output", metavar="MODEL.h5", help="The model file. By default model.h5.")
 @options.settings(OPTIONS)
-def train(corpus: tuple[str, ...], output: str | None, **flags: Any) -> None:
+@click.option(
+    "--stop-file", metavar="FILE", help="Once this file exists, save the checkpoint and stop."
+)
+def train(corpus: tuple[str, ...], output: str | None, stop_file: str | None, **flags: Any) -> None:
     """Train a model on corpus files (- is standard input) or a feature store.
 
     With no corpus, train on the bundled sample and write sample-model.h5.
@@ -38,15 +40,21 @@ def train(corpus: tuple[str, ...], output: str | None, **flags: Any) -> None:
 
     settings = Settings(**flags)
     path = output or ("model.h5" if corpus else "sample-model.h5")
-    with _job(settings, corpus, path) as job:
-        if not corpus:
-            say("No corpus was given, so training on the bundled sample.")
-            corpus = (
-                str(Path(__file__).parents[1] / "data" / _SAMPLES[settings.task or "segment"]),
+    sample = Path(__file__).parents[1] / "data" / _SAMPLES[settings.task or "segment"]
+    files = corpus or (str(sample),)
+    with _job(settings, files, path, stop_file) as job:
+        if not output:  # Only a model that is named with -o is fine-tuned in place.
+            job.team.from_root(lambda: _refuse_replacing_init(path, settings))
+        if not corpus and settings.init:
+            say(
+                f"memm-mpi: warning: no corpus was given, so {settings.init} is fine-tuned on the"
+                " bundled toy sample. Name a corpus to fine-tune it on your own text."
             )
+        elif not corpus:
+            say("No corpus was given, so training on the bundled sample.")
         job.team.from_root(lambda: check_writable(path))
         with showing_progress() as job.progress:
-            model = job.train(corpus)
+            model = job.train(files)
         job.team.from_root(lambda: model.save(path) if model else None)
     if model:
         for line in (*closing_summary(model.training), f"Wrote {path}."):
@@ -65,41 +73,30 @@ def featurize(corpus: tuple[str, ...], output: str, **flags: Any) -> None:
       mpirun -n 2 memm-mpi featurize corpus.txt -o features.h5
       mpirun -n 3 memm-mpi train features.h5 --l2 0.5
     """
-    with _job(Settings(**flags), corpus, output) as job:
+    settings = Settings(**flags)
+    with _job(settings, corpus, output) as job:
+        job.team.from_root(lambda: refuse_overwriting(output, [settings.init]))
         sentences = job.featurize(corpus, output).origin["sentences"]
     say(f"Wrote the features of {sentences:,} sentences to {output}.")
 
 
 @contextmanager
-def _job(settings: Settings, corpus: Sequence[str], output: str) -> Iterator["Job"]:
-    interruption = _watch_signals(settings)  # First, because unhandled they would kill the job.
+def _job(
+    settings: Settings, corpus: Sequence[str], output: str, stop_file: str | None = None
+) -> Iterator["Job"]:
+    stop = StopRequest(stop_file)
+    stop.watch_signals(can_save=bool(settings.checkpoint))
     from memm_mpi.training.job import Job
 
     team = launched_team()
     _warn_if_bound(settings.threads)
     with team.guard():
-        team.from_root(lambda: _check_files(settings, corpus, output))
-        yield Job(settings, team, interruption=interruption)
-
-
-def _watch_signals(settings: Settings) -> Event:
-    interruption = Event()
-
-    def save_and_stop(number: int, _: object) -> None:
-        interruption.set()
-        if number == signal.SIGINT:  # A second Ctrl-C does not wait.
-            signal.signal(number, signal.default_int_handler)
-
-    def carry_on(*_: object) -> None:
-        if not launched_rank():  # Not with `say`: we may have interrupted it, and it would fail.
-            os.write(2, b"SIGUSR1 is for train --checkpoint; carrying on.\n")
-
-    if settings.checkpoint:
-        for number in (signal.SIGUSR1, signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, save_and_stop)
-    else:
-        signal.signal(signal.SIGUSR1, carry_on)
-    return interruption
+        team.from_root(lambda: _check_files(settings, corpus, output, stop_file))
+        try:
+            yield Job(settings, team, interruption=stop)
+        except Interrupted:
+            stop.acknowledge()
+            raise
 
 
 def _warn_if_bound(threads: int | None) -> None:
@@ -125,10 +122,47 @@ def _check_standard_input(inputs: Sequence[File | None]) -> None:
         say(f"memm-mpi: warning: MPICH's mpirun may fail past 64 KB of standard input: {remedy}")
 
 
-def _check_files(settings: Settings, corpus: Sequence[str], output: str) -> None:
+def _check_files(
+    settings: Settings, corpus: Sequence[str], output: str, stop_file: str | None
+) -> None:
     if "-" in (output, settings.checkpoint):
         raise InputError("an HDF5 file cannot go to standard output: give it a name")
     inputs = [*corpus, *settings.lexicon, settings.dev, settings.templates]
     _check_standard_input(inputs)
     refuse_overwriting(output, inputs)
     refuse_overwriting(settings.checkpoint, [*inputs, output, settings.init])
+    if {"-", "/dev/stdin"}.intersection(inputs):
+        _refuse_replacing_text(output)
+    if stop_file:
+        refuse_overwriting(stop_file, [*inputs, output, settings.init, settings.checkpoint])
+        _check_stop_file(stop_file, settings)
+
+
+def _refuse_replacing_init(output: str, settings: Settings) -> None:
+    try:
+        refuse_overwriting(output, [settings.init])
+    except InputError:
+        raise InputError(
+            f"the default output, {output}, would overwrite the --init model. Name another with -o,"
+            f" or give -o {output} to fine-tune it in place"
+        ) from None
+
+
+def _refuse_replacing_text(output: str) -> None:
+    """A pipe, and so any launcher, hides which file standard input comes from."""
+    from h5py import is_hdf5
+
+    with suppress(OSError):
+        if Path(output).is_file() and Path(output).stat().st_size and not is_hdf5(output):
+            raise InputError(
+                f"writing {output} would overwrite a file that is no model or store, and may be"
+                " the one on standard input"
+            )
+
+
+def _check_stop_file(path: str, settings: Settings) -> None:
+    if not settings.checkpoint:
+        raise InputError("--stop-file needs --checkpoint FILE")
+    with suppress(OSError):
+        if Path(path).stat().st_size or not Path(path).is_file():
+            raise InputError(f"--stop-file would remove {path}, which is not an empty file")

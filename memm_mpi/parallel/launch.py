@@ -5,16 +5,35 @@ import os
 from memm_mpi.errors import MemmError
 from memm_mpi.parallel.team import Team
 
-# In order of trust. SLURM_NTASKS is not among them: a lone process in a batch script has it too.
-_SIZE_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
-_RANK_VARIABLES = ("OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID")
+# Each launcher's variables for a process's rank and, if it tells, for the number of processes.
+# Slurm's come after those of launchers that may run inside one of its steps. SLURM_NTASKS is not
+# among them: a lone process in a batch script has it too.
+_LAUNCHERS = (
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ("PMI_RANK", "PMI_SIZE"),
+    ("PMI_ID", None),  # Hydra with -pmi-port.
+    ("PALS_RANKID", None),  # Cray.
+    ("PMIX_RANK", "SLURM_STEP_NUM_TASKS"),
+)
+_RANK_VARIABLES = (*(rank for rank, _ in _LAUNCHERS), "SLURM_PROCID")
+_REMEDY = (
+    "Use the mpirun that belongs to that library, or srun with --mpi=pmi2 (MPICH) or --mpi=pmix"
+    " (Open MPI). Set MEMM_MPI_ALONE=1 if they are meant to run apart"
+)
+
+
+class StrandedRank(MemmError):
+    """A launched process that MPI has not joined to rank 0."""
 
 
 def launched_size() -> int | None:
     """How many processes the launcher started. None if it does not say."""
     if os.environ.get("MEMM_MPI_ALONE"):
         return 1
-    return _first_set(_SIZE_VARIABLES, None if "PMIX_RANK" in os.environ else 1)
+    for rank, size in _LAUNCHERS:
+        if os.environ.get(rank) or (size and os.environ.get(size)):
+            return _first_set((size,) if size else (), None)
+    return 1
 
 
 def launched_rank() -> int:
@@ -38,9 +57,12 @@ def launched_team() -> Team:
     if expected not in (None, team.size):
         raise MemmError(
             f"the launcher started {expected} processes, but MPI ({team.library()}) sees"
-            f" {team.size}, so each would train alone. Use the mpirun that belongs to that library,"
-            " or srun with --mpi=pmi2 (MPICH) or --mpi=pmix (Open MPI). Set MEMM_MPI_ALONE=1 if"
-            " they are meant to run apart"
+            f" {team.size}, so each would train alone. {_REMEDY}"
+        )
+    if launched_rank() >= team.size:
+        raise StrandedRank(
+            f"the launcher calls this process rank {launched_rank()}, but MPI ({team.library()})"
+            f" sees {team.size} in all, so each would train alone. {_REMEDY}"
         )
     return team
 
