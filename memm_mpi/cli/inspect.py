@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from memm_mpi.cli import options
-from memm_mpi.cli.output import json_line, open_output, printable, say, table, tsv_field
+from memm_mpi.cli.output import (
+    json_line,
+    open_output,
+    printable,
+    refuse_overwriting,
+    say,
+    table,
+    tsv_field,
+)
 from memm_mpi.errors import MemmError
 
 if TYPE_CHECKING:
@@ -36,6 +44,7 @@ def inspect(
 
     if dump + (top is not None) + (explain is not None) > 1 or (dump and as_json):
         raise click.UsageError("Give one of --top, --explain and --dump; --dump has no --json.")
+    refuse_overwriting(plot, [path])
     model = Model.load(path)
     if plot:
         _plot(model, plot)

@@ -66,8 +66,8 @@ segmenting = _together(
         click.option(
             "--rules",
             metavar="LIST",
-            default="numbers,ascii,links",
-            help="What is kept whole: any of numbers,ascii,links (by default all), or none.",
+            default="numbers,ascii,links,punctuation",
+            help="Text rules: any of numbers,ascii,links,punctuation (by default all), or none.",
         ),
     ]
 )

@@ -18,6 +18,7 @@ from memm_mpi.errors import InputError, MemmError
 from memm_mpi.parallel.launch import launched_rank
 from memm_mpi.settings import File
 
+_STANDARD_OUTPUT = None, "-", "/dev/stdout"
 # What a terminal would act on, or a reader of lines might split at.
 _UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -83,13 +84,19 @@ def refuse_overwriting(written: File | None, others: Iterable[File | None]) -> N
         raise InputError(f"writing {name} would overwrite another file of this command")
 
 
+def refuse_feeding_back(output: str | None, files: Sequence[str]) -> None:
+    """With `>> FILE` a command would read its own output without end. `-o FILE` is safe."""
+    if output in _STANDARD_OUTPUT:
+        refuse_overwriting("-", files or ["-"])
+
+
 @contextmanager
 def open_output(path: str | None = None) -> Iterator[TextIO]:
     """Standard output, or a file that appears only once it is whole."""
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Leave quietly when the reader does.
     try:
         with ExitStack() as stack:
-            if path is None or path in ("-", "/dev/stdout"):
+            if path is None or path in _STANDARD_OUTPUT:
                 if sys.stdout is None:
                     raise OSError(errno.EBADF, "it is closed")
                 yield sys.stdout

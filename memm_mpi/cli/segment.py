@@ -6,7 +6,7 @@ import click
 
 from memm_mpi import limits
 from memm_mpi.cli import options
-from memm_mpi.cli.output import json_line, open_output, refuse_overwriting
+from memm_mpi.cli.output import json_line, open_output, refuse_feeding_back, refuse_overwriting
 from memm_mpi.errors import InputError
 
 if TYPE_CHECKING:
@@ -60,6 +60,7 @@ def segment(
     from memm_mpi.threads import Threads, usable_cores
 
     refuse_overwriting(output, [model, *segmenting["user_dict"]])
+    refuse_feeding_back(output, files)
     if len(delimiter) > limits.DELIMITER_LENGTH:
         raise InputError(f"--delimiter may have at most {limits.DELIMITER_LENGTH} characters")
     if nbest is not None:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 import click
 
 from memm_mpi.cli import options
-from memm_mpi.cli.output import open_output, refuse_overwriting
+from memm_mpi.cli.output import open_output, refuse_feeding_back, refuse_overwriting
 from memm_mpi.errors import InputError
 
 if TYPE_CHECKING:
@@ -40,6 +40,7 @@ def tag(
     from memm_mpi.lattice.sentence import check_nbest
 
     refuse_overwriting(output, [model])
+    refuse_feeding_back(output, files)
     if nbest is not None:
         check_nbest(nbest)
     loaded = Model.load(model)

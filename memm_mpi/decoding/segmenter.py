@@ -16,6 +16,7 @@ from memm_mpi.corpus.word_lists import WordSource, name_of_word_list, read_word_
 from memm_mpi.decoding.dictionary import Dictionary, Matches, Use
 from memm_mpi.decoding.engine import Cutter, Engine
 from memm_mpi.decoding.gaps import CUT
+from memm_mpi.decoding.ranked_cuts import ranked_cuts
 from memm_mpi.decoding.rules import RULES, find_overrides, model_flags
 from memm_mpi.decoding.weights import index_weights
 from memm_mpi.decoding.word_lattice import WordLattice, word_lattice
@@ -83,11 +84,7 @@ class Segmenter:
 
     def nbest(self, text: str, n: int) -> list[tuple[list[str], float]]:
         """The `n` likeliest cuts, or all if there are fewer, each with its probability."""
-        words = self._lattice(text)
-        paths = words.lattice.best_paths(n)
-        return [
-            (_slices(text, words.cuts(path)), words.lattice.probability(path)) for path in paths
-        ]
+        return list(ranked_cuts(text, self._lattice(text), n))
 
     def add_word(
         self, word: str, freq: int | None = None, tag: str | None = None, *, force: bool = False

@@ -3,17 +3,14 @@
 import sys
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from memm_mpi.corpus.schemes import (
-    OUTSIDE,
-    ChunkTag,
-    is_chunk_tags,
-    marks_chunks,
-    split_tag,
-    split_tags,
-)
+import numpy as np
+
+from memm_mpi.arrays import Array
+from memm_mpi.corpus.labels import LabelSet
+from memm_mpi.corpus.schemes import is_chunk_tags, marks_chunks, split_tags
 from memm_mpi.errors import InputError
 from memm_mpi.evaluation.measures import Confusions, commonest, precision_recall_f1, share
 
@@ -22,23 +19,23 @@ _STRAYS_NAMED = 5
 
 
 def spans(tags: Sequence[str]) -> list[tuple[str, int, int]]:
-    """Each chunk as (type, start, stop), covering `tags[start:stop]`.
+    """Each chunk as (type, start, stop), covering `tags[start:stop]`."""
+    labels = LabelSet(tuple(set(tags)))
+    found = zip(*(each.tolist() for each in labels.spans(_path(labels, [tags]))), strict=True)
+    return [(labels.types[kind], start, stop) for start, stop, kind in found]
 
-    As in conlleval, a tag that cannot continue the chunk before it opens a new one.
-    """
-    return _spans(map(split_tag, tags))
+
+def count_spans(labels: LabelSet, gold: Array, predicted: Array) -> Array:
+    """For each type, how many spans are correct, gold and predicted. Every F1 of tags is of these."""
+    wanted, found = labels.spans(gold), labels.spans(predicted)
+    counted = found.types[found.are_among(wanted)], wanted.types, found.types
+    return np.column_stack([np.bincount(types, None, len(labels.types)) for types in counted])
 
 
-def _spans(parts: Iterable[tuple[str, str]]) -> list[tuple[str, int, int]]:
-    chunks: list[tuple[str, int, int]] = []
-    open_kind = None
-    for index, (role, kind) in enumerate(parts):
-        if role in "IE" and kind == open_kind:
-            chunks[-1] = (kind, chunks[-1][1], index + 1)
-        elif role != "O":
-            chunks.append((kind, index, index + 1))
-        open_kind = kind if role in "BI" else None
-    return chunks
+def _path(labels: LabelSet, sentences: Iterable[Sequence[str]]) -> Array:
+    numbers = {name: number for number, name in enumerate(labels.names)}
+    ended = (tag for tags in sentences for tag in (*tags, NO_TAG))
+    return np.array([numbers.get(tag, len(labels)) for tag in ended], np.int64)
 
 
 class TagScorer:
@@ -65,10 +62,9 @@ class TagScorer:
         tags = gold | {tag for _, tag in self._pairs if tag != NO_TAG}
         # The prediction has a say only where the gold tags are too few to tell, such as all O.
         if marks_chunks(gold, self._gold) or is_chunk_tags(tags):
-            parts = split_tags(tags)
-            if strays := sorted(tags.difference(parts)):
+            if strays := sorted(tags.difference(split_tags(tags))):
                 warnings.warn(_describe_strays(strays), stacklevel=2)
-            scores |= self._chunk_scores(parts)
+            scores |= self._chunk_scores(LabelSet(tuple(tags)))
         return scores
 
     def commonest_errors(self, n: int) -> list[dict[str, Any]]:
@@ -78,21 +74,14 @@ class TagScorer:
                 errors[(gold,), (predicted,)] = count
         return commonest(errors, n)
 
-    def _chunk_scores(self, parts: Mapping[str, ChunkTag]) -> dict[str, Any]:
-        correct, gold, predicted = counters = [Counter[str]() for _ in range(3)]
-        for taggings in zip(self._gold, self._predicted, strict=True):
-            wanted, found = (
-                set(_spans(parts.get(tag, OUTSIDE) for tag in tags)) for tags in taggings
-            )
-            correct.update(kind for kind, _, _ in wanted & found)
-            gold.update(kind for kind, _, _ in wanted)
-            predicted.update(kind for kind, _, _ in found)
+    def _chunk_scores(self, labels: LabelSet) -> dict[str, Any]:
+        counts = count_spans(labels, _path(labels, self._gold), _path(labels, self._predicted))
         types = {
-            kind: precision_recall_f1(*(counter[kind] for counter in counters))
-            | {"support": gold[kind]}
-            for kind in sorted(gold | predicted)
+            name: precision_recall_f1(correct, gold, predicted) | {"support": gold}
+            for name, (correct, gold, predicted) in zip(labels.types, counts.tolist(), strict=True)
+            if gold or predicted
         }
-        return precision_recall_f1(*(counter.total() for counter in counters)) | {"types": types}
+        return precision_recall_f1(*counts.sum(axis=0).tolist()) | {"types": types}
 
 
 def _describe_strays(strays: list[str]) -> str:

@@ -8,6 +8,7 @@ from typing import Any, Generic, ParamSpec, TypeVar
 
 from memm_mpi.kernels.locks import linking
 from memm_mpi.kernels.signature import Fixed, pack
+from memm_mpi.signals import signals_held
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -63,7 +64,7 @@ class kernel(Generic[P, R]):
     def _entry(self, constants: tuple[int, ...]) -> Any:
         global _seconds_linking
         if constants not in self._entries:
-            with linking:
+            with signals_held(), linking:
                 # LLVM loads only once it is needed, and under the lock, for an import has one too.
                 from memm_mpi.kernels.cache import entry_address
 

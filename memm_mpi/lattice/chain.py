@@ -9,6 +9,8 @@ from memm_mpi.arrays import F32, Array, F32x2
 from memm_mpi.kernels import inline
 from memm_mpi.kernels.vector import exp, filled, largest, load, store
 
+_LARGEST_EXPONENT = 20
+
 
 class Chain(NamedTuple):
     arcs: F32x2  # (previous, next). The extra last row is the sentence's start.
@@ -18,6 +20,9 @@ class Chain(NamedTuple):
 
 
 def make_chain(model_type: str, scores: F32x2, legal: Array) -> Chain:
+    if model_type == "memm":
+        # A row's constant cancels in p(y|x, y'). Without it, no factor can overflow.
+        scores = scores - (scores.max(axis=1, keepdims=True) - _LARGEST_EXPONENT).clip(0)
     arcs = np.where(legal[:, :-1], scores, -np.inf).astype(np.float32)
     finals = np.where(legal[:-1, -1], 0, -np.inf).astype(np.float32)
     factors = np.exp(scores[:-1].T if model_type == "memm" else scores[:0])

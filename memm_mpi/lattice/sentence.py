@@ -2,8 +2,7 @@
 
 import heapq
 import math
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -22,6 +21,7 @@ class Lattice:
     scores: F32x2  # (position, state), already normalised if the model is a MEMM.
     chain: Chain
     temperature: float
+    _memo: tuple[F64x2, F64x2] | None = field(default=None, init=False)
 
     def best_paths(self, count: int = 1) -> list[U16]:
         """The `count` best, or all if there are fewer.
@@ -78,8 +78,13 @@ class Lattice:
         log_p = np.add(*self._sums)
         return np.exp(log_p - np.logaddexp.reduce(log_p, axis=1, keepdims=True))
 
-    @cached_property
+    @property
     def _sums(self) -> tuple[F64x2, F64x2]:
+        # Not a cached_property: its lock, held while a kernel compiles, would outlive a fork.
+        self._memo = self._memo or self._forward_backward()
+        return self._memo
+
+    def _forward_backward(self) -> tuple[F64x2, F64x2]:
         """Log sums over the paths up to and including each state, and over those on from it."""
         scores = self.scores.astype(np.float64) / self.temperature
         arcs = self.chain.arcs.astype(np.float64) / self.temperature

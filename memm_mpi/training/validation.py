@@ -1,13 +1,14 @@
 """Scoring held-out text under the current weights, each rank its own share."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
-from memm_mpi.arrays import F64, U16, I64x2
-from memm_mpi.corpus import E, is_chunk_tags
-from memm_mpi.evaluation import spans
+from memm_mpi.arrays import I64x2
+from memm_mpi.corpus import is_chunk_tags
+from memm_mpi.corpus.labels import LabelSet
+from memm_mpi.evaluation.measures import precision_recall_f1
+from memm_mpi.evaluation.tags import count_spans
 from memm_mpi.features.padding import NO_TAG, padded_starts
 from memm_mpi.features.scoring import Lookup, score_all
 from memm_mpi.lattice.chain import make_chain
@@ -30,33 +31,12 @@ def held_out_score(problem: Problem, counts: I64x2) -> tuple[float, float]:
     starts = padded_starts(dev.lengths, plan.reach)
     best_paths(scores, starts, dev.lengths, chain, predicted, scratch, tags)
 
-    if schema.task == "segment":
-        tally = _tally_words(dev.tags, predicted)
-    elif is_chunk_tags(schema.tags):
-        tally = _tally_chunks(dev.tags, predicted, [*schema.tags, *problem.unseen_tags])
+    labels = LabelSet((*schema.tags, *problem.unseen_tags))
+    if is_chunk_tags(labels.names) or not transitions.legal.all():
+        tally = count_spans(labels, dev.tags, predicted).sum(axis=0)
     else:
         tokens = dev.lengths.sum()
-        tally = np.array(
-            [((dev.tags == predicted) & (predicted != NO_TAG)).sum(), 2 * tokens], float
-        )
-    right, gold_and_predicted = problem.total(tally)
-    trials = max(gold_and_predicted, 1) / 2
-    score = float(right / trials)
-    return score, math.sqrt(score * (1 - score) / trials)
-
-
-def _tally_words(gold: U16, predicted: U16) -> F64:
-    gold_ends, predicted_ends = (tags[gold != NO_TAG] >= E for tags in (gold, predicted))
-    # A word is right if both cut after it, and both made the cut before that too.
-    agreed = np.append(True, (gold_ends & predicted_ends)[gold_ends | predicted_ends])
-    return np.array(
-        [(agreed[1:] & agreed[:-1]).sum(), gold_ends.sum() + predicted_ends.sum()], float
-    )
-
-
-def _tally_chunks(gold: U16, predicted: U16, names: Sequence[str]) -> F64:
-    by_number = np.array([*names, "O"], object)
-    wanted, found = (
-        set(spans(by_number.take(tags, mode="clip").tolist())) for tags in (gold, predicted)
-    )
-    return np.array([len(wanted & found), len(wanted) + len(found)], float)
+        tally = np.array([((dev.tags == predicted) & (predicted != NO_TAG)).sum(), tokens, tokens])
+    correct, gold, found = map(int, problem.total(tally.astype(float)))
+    score = precision_recall_f1(correct, gold, found)["f1"]
+    return score, math.sqrt(score * (1 - score) / max(gold, 1))

@@ -1,5 +1,6 @@
 """The words of the training corpus, counted over all ranks, and those of outside lists."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
@@ -18,6 +19,7 @@ from memm_mpi.threads import Threads
 from memm_mpi.training.folds import FOLDS
 
 _RARE = 3  # Of words this rare, each fold misses two in five.
+_log = logging.getLogger(__name__)
 
 
 class _Tally(NamedTuple):
@@ -96,10 +98,13 @@ def read_lexicons(sources: Sequence[Source], earlier: WordList) -> WordList:
     """Pool word lists. A word with no frequency counts once; frequency 0 leaves it out."""
     counts = Counter(dict(zip(earlier.words, earlier.counts.tolist(), strict=True)))
     for source in sources:
-        entries = [entry for entry in read_word_list(source) if entry.frequency != 0]
+        every_entry = list(read_word_list(source))
+        entries = [entry for entry in every_entry if entry.frequency != 0]
+        if left_out := len(every_entry) - len(entries):
+            _log.info("%s: words left out for a frequency of 0: %d.", name_of(source), left_out)
         if not entries:
             raise InputError(f"{name_of(source)}: no words in it")
-        for word, frequency, _ in entries:
-            counts[word] = max(counts.get(word, 0), frequency or 1)
+        for entry in entries:
+            counts[entry.word] = max(counts.get(entry.word, 0), entry.frequency or 1)
     words = sorted(counts)
     return WordList(words, np.array([counts[word] for word in words], np.int64))

@@ -63,3 +63,15 @@ def test_text_is_segmented_in_place(source, folder):
     (folder / "text.txt").write_text("我们喜欢他\n", "utf-8")
     shell(f"segment -m model.h5 -o text.txt {source}", cwd=folder)
     assert (folder / "text.txt").read_text("utf-8") == "我们  喜欢  他\n"
+
+
+def test_segment_does_not_read_its_own_output(sample_model, write):
+    text = write("今天天气很好\n")
+    with text.open("a") as appended:
+        message = refusal("segment", "-m", sample_model, text, stdout=appended)
+    assert "would overwrite" in message and text.read_text("utf-8") == "今天天气很好\n"
+
+
+def test_a_plot_does_not_replace_its_model(sample_model, tmp_path):
+    (path := tmp_path / "model.png").write_bytes(sample_model.read_bytes())
+    assert "would overwrite" in refusal("inspect", path, "--plot", path)
