@@ -26,7 +26,7 @@ def spans(tags: Sequence[str]) -> list[tuple[str, int, int]]:
 
 
 def count_spans(labels: LabelSet, gold: Array, predicted: Array) -> Array:
-    """For each type, how many spans are correct, gold and predicted. Every F1 of tags is of these."""
+    """For each type, how many spans are correct, gold and predicted."""
     wanted, found = labels.spans(gold), labels.spans(predicted)
     counted = found.types[found.are_among(wanted)], wanted.types, found.types
     return np.column_stack([np.bincount(types, None, len(labels.types)) for types in counted])

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from memm_mpi.model import Model
-from memm_mpi.storage.hdf5 import FORMAT_VERSION
+from memm_mpi.storage.model_file import VERSION
 
 
 def summarise(model: Model) -> dict[str, Any]:
@@ -29,7 +29,7 @@ def summarise(model: Model) -> dict[str, Any]:
         for row, previous in enumerate([*schema.tags, "<start>"])
     }
     summary = {
-        "format_version": FORMAT_VERSION,
+        "format_version": VERSION,
         "task": schema.task,
         "model_type": model.model_type,
         "tags": list(schema.tags),

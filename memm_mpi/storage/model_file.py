@@ -14,6 +14,7 @@ from memm_mpi.settings import MODEL_TYPES, File
 from memm_mpi.storage import checks, hdf5
 from memm_mpi.storage.schema_group import read_schema, write_schema
 
+VERSION = 1
 _KIND = "model"
 # What decoding, `inspect` and fine-tuning rely on.
 _HEADER = {
@@ -35,7 +36,7 @@ def write_model(model: Model, path: File) -> None:
             checks.bounded(weights, "the model")
     except ValueError as error:
         raise MemmError(f"cannot write {path}: {error}") from None
-    with hdf5.writing(path, _KIND, header) as file:
+    with hdf5.writing(path, _KIND, header, VERSION) as file:
         write_schema(file, schema)
         for name, array in model.transitions._asdict().items():
             hdf5.write(file, f"transitions/{name}", array)

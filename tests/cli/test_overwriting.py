@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from memm_mpi import Model
-from tests.support import HELD_OUT, MEMM_MPI, SAMPLE, cli, only_error, run
+from tests.support import HELD_OUT, MEMM_MPI, SAMPLE, cli, only_error, refusal, run
 
 
 @pytest.fixture

@@ -15,7 +15,16 @@ FIRST_OF_TWO = {"SLURM_STEP_NUM_TASKS": 2, "SLURM_PROCID": 0}
 EARLIER = (ROOT / "tests" / "storage" / "released" / "1" / "checkpoint.h5").read_bytes()
 WRITERS = {
     "model": ("train", SAMPLE, "--max-iter", 2, "-o", "earlier.h5"),
-    "checkpoint": ("train", SAMPLE, "--max-iter", 2, "--checkpoint", "earlier.h5"),
+    "checkpoint": (
+        "train",
+        SAMPLE,
+        "--max-iter",
+        2,
+        "--checkpoint",
+        "earlier.h5",
+        "--checkpoint-every",
+        0,
+    ),
     "store": ("featurize", SAMPLE, "-o", "earlier.h5"),
 }
 

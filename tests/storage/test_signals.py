@@ -118,7 +118,8 @@ def test_real_signals_at_random_moments(kind, savers, tmp_path):
             with signals_held():
                 sender.start()
             save(path)
-            time.sleep(30)  # Only if the signal was lost.
+            for _ in range(3000):  # To the end only if the signal was lost.
+                time.sleep(0.01)
         sender.join()
         assert path.read_bytes() == OLD or contents(path) == whole
 
