@@ -13,7 +13,10 @@ from benchmarks.peers.features import fold
 COPIES = 10
 _PEERS_IN_FREQUENCY = 32
 _CODE_BITS = 21
-_BLOCKS_PER_RANK, _LARGEST_BLOCK = 32, 1 << 17  # Characters are dealt as `training.shards` does.
+_BLOCKS_PER_RANK, _LARGEST_BLOCK = (
+    32,
+    1 << 17,
+)  # As training scatters the text.
 _WEIGHTS_PER_UNIGRAM, _WEIGHTS_PER_BIGRAM = 5 * 4, 4 * 4  # `classic`'s templates, times the tags.
 
 

@@ -1,6 +1,6 @@
 """The bytes that an iteration must move, and how fast this machine moves bytes.
 
-The counts follow `training.problem`, `training.likelihood` and `training.lbfgs_passes`. They are
+The counts follow the objective, the likelihood and the kernels of L-BFGS. They are
 a floor: each array crosses the bus once a pass, and a second thread's own gradient is left out.
 """
 
@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from benchmarks.processes import seconds_of
-from memm_mpi.training.lbfgs_passes import PAIRS
+from memm_mpi.training.optimise.lbfgs_kernels import HISTORY_SIZE
 
 FLOAT, BFLOAT = 4, 2
-HISTORY = 2 * PAIRS * BFLOAT
+HISTORY = 2 * HISTORY_SIZE * BFLOAT
 # Bytes for each weight.
 PENALISE = 3 * FLOAT  # Read x and the penalty; write the gradient.
 LIKELIHOOD = 3 * FLOAT  # Read the weight; read and write the gradient.

@@ -11,7 +11,7 @@ from benchmarks.corpora import PD98, PKU_GOLD, score
 from benchmarks.processes import ROOT, Run, mpirun, run, scratch
 from memm_mpi import Model, Segmenter
 from memm_mpi.training.clock import PHASES
-from memm_mpi.training.lbfgs_passes import PAIRS
+from memm_mpi.training.optimise.lbfgs_kernels import HISTORY_SIZE
 
 PRESETS = ("classic", "default")
 SAMPLE = ROOT / "data" / "sample.txt"
@@ -30,7 +30,7 @@ class Trained:
     def iteration(self) -> float:
         """The median seconds of an iteration, once the optimiser's history is full."""
         seconds = self.record["history"]["seconds"]
-        return median(seconds[PAIRS:] or seconds)
+        return median(seconds[HISTORY_SIZE:] or seconds)
 
     def phase(self, name: str) -> float:
         """That time, shared out as rank 0's whole time in the iterations was."""

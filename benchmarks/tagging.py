@@ -23,7 +23,7 @@ from memm_mpi import Model, Tagger
 from memm_mpi.corpus import read_tagged
 from memm_mpi.evaluation import TagScorer
 from memm_mpi.features.templates import TemplateSet
-from memm_mpi.settings import MODEL_TYPES
+from memm_mpi.registry import MODEL_TYPES
 
 _LBFGS = "python-crfsuite, L-BFGS to its default stop"
 

@@ -22,12 +22,12 @@ if TYPE_CHECKING:
     from memm_mpi.decoding.tagger import Tagger
     from memm_mpi.model import Model
     from memm_mpi.training.job import train
-    from memm_mpi.training.monitor import Progress
+    from memm_mpi.training.optimise.stopping import Progress
 else:
     # Imported on first use, so that a program that only segments never loads the trainer.
     _HOMES = {
         "Model": "model",
-        "Progress": "training.monitor",
+        "Progress": "training.optimise.stopping",
         "Segmenter": "decoding.segmenter",
         "Tagger": "decoding.tagger",
         "train": "training.job",

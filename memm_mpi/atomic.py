@@ -17,14 +17,14 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     try:
         with ExitStack() as cleanup:
             with signals_held():
-                draft = _create_draft(path)
-                cleanup.callback(draft.unlink, missing_ok=True)
-            yield draft
-            with draft.open("r+b") as written:
+                temporary = _create_temporary(path)
+                cleanup.callback(temporary.unlink, missing_ok=True)
+            yield temporary
+            with temporary.open("r+b") as written:
                 os.fsync(written.fileno())
             if target.exists():
-                draft.chmod(target.stat().st_mode)
-            draft.replace(target)
+                temporary.chmod(target.stat().st_mode)
+            temporary.replace(target)
     except OSError as error:
         raise _unwritable(path, error) from error
 
@@ -32,19 +32,19 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
 def check_writable(path: str | os.PathLike[str]) -> None:
     """Fail now, not after the work, if `replacing(path)` could not begin."""
     with signals_held():
-        _create_draft(path).unlink()
+        _create_temporary(path).unlink()
 
 
-def _create_draft(path: str | os.PathLike[str]) -> Path:
+def _create_temporary(path: str | os.PathLike[str]) -> Path:
     target = Path(path).resolve()
     try:
         if target.exists() and not target.is_file():
             raise MemmError(f"cannot write {path}: it is not a regular file")
-        draft = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.part")
-        draft.touch(exist_ok=False)
+        temporary = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.part")
+        temporary.touch(exist_ok=False)
     except OSError as error:
         raise _unwritable(path, error) from error
-    return draft
+    return temporary
 
 
 def _unwritable(path: str | os.PathLike[str], error: OSError) -> MemmError:

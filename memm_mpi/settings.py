@@ -7,11 +7,10 @@ from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
-from memm_mpi import limits
+from memm_mpi import limits, registry
 from memm_mpi.errors import InputError
 
 File = str | os.PathLike[str]
-MODEL_TYPES = ("factored", "memm", "crf")
 
 
 class Option(NamedTuple):
@@ -36,7 +35,7 @@ class Settings:
     """None leaves the choice to the feature store, the `init` model, the templates or the task."""
 
     task: str | None = _feature_option(
-        None, ("segment", "tag"), "Cut text into words (the default), or tag tokens."
+        None, registry.TASKS, "Cut text into words (the default), or tag tokens."
     )
     templates: File | None = _feature_option(
         None, str, "A template file, ours or CRF++'s, or a preset: default or classic.", "FILE"
@@ -54,8 +53,8 @@ class Settings:
     )
     format: str | None = _feature_option(
         None,
-        ("conllu", "columns", "inline", "pos", "delimited", "words"),
-        "The corpus's form. By default it is told from the opening lines.",
+        registry.FORMATS,
+        "The corpus's format. By default it is told from the opening lines.",
     )
     encoding: str | None = _feature_option(
         None, str, "The corpus's encoding. By default UTF-8.", "NAME"
@@ -70,7 +69,7 @@ class Settings:
         None, str, "Fine-tune this model: the penalty pulls toward its weights.", "MODEL"
     )
     model_type: str | None = _option(
-        None, MODEL_TYPES, "The objective. By default factored to segment and crf to tag."
+        None, registry.MODEL_TYPES, "The objective. By default factored to segment and crf to tag."
     )
     l2: float | None = _option(
         None, float, "The penalty (l2/2)·Σw². By default the templates' own.", "X", highest=1e6

@@ -22,7 +22,7 @@ def usable_cores() -> set[int]:
     return set(range(os.cpu_count() or 1))
 
 
-def share(sizes: Array, parts: int) -> list[slice]:
+def split_evenly(sizes: Array, parts: int) -> list[slice]:
     """Cut a sequence of items into runs of about equal total size. Some runs may be empty."""
     bounds = bounds_of(sizes)
     middles = (bounds[:-1] + bounds[1:]) / 2
@@ -64,8 +64,8 @@ class Threads:
                 raise entry
             yield entry.result()
 
-    def share(self, sizes: Array) -> list[slice]:
-        return share(sizes, self.count)
+    def split(self, sizes: Array) -> list[slice]:
+        return split_evenly(sizes, self.count)
 
     def ranges(self, size: int) -> list[tuple[int, int]]:
         """(start, stop) of each thread's part of a vector. A short one is not worth sharing."""

@@ -16,9 +16,9 @@ from memm_mpi.cli.output import open_output, refuse_overwriting
 @options.encoding
 @options.output
 def convert(
-    corpus: tuple[str, ...], to: str, form: str | None, encoding: str, output: str | None
+    corpus: tuple[str, ...], to: str, format: str | None, encoding: str, output: str | None
 ) -> None:
-    """Rewrite a segmented corpus in another form.
+    """Rewrite a segmented corpus in another format.
 
     \b
     Example:
@@ -28,5 +28,5 @@ def convert(
 
     refuse_overwriting(output or "-", corpus)
     with open_output(output) as stream:
-        for part in read_segmented(corpus, form=form, encoding=encoding):
+        for part in read_segmented(corpus, format=format, encoding=encoding):
             stream.write(render(part, to))

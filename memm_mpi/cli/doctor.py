@@ -17,12 +17,12 @@ def doctor(as_json: bool) -> None:
       mpirun -n 2 memm-mpi doctor
     """
     from memm_mpi.parallel.diagnosis import diagnose
-    from memm_mpi.parallel.launch import launched_team
+    from memm_mpi.parallel.launch import launched_communicator
 
-    team = launched_team()
-    with team.guard():
-        report = diagnose(team)
-    if team.is_root:
+    comm = launched_communicator()
+    with comm.guard():
+        report = diagnose(comm)
+    if comm.is_root:
         with open_output() as stream:
             stream.write(json_line(report) if as_json else "\n".join(_sections(report)))
 

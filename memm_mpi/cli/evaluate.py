@@ -45,7 +45,7 @@ def evaluate(
     task: str | None,
     vocabulary: str | None,
     errors: int | None,
-    form: str | None,
+    format: str | None,
     encoding: str,
     as_json: bool,
     **segmenting: Any,
@@ -74,7 +74,7 @@ def evaluate(
     if tagging or predicted:
         _refuse_flags(segmenting, "-m with a segmentation model")
     scorer: Any = TagScorer() if tagging else _word_scorer(vocabulary, model)
-    reading: dict[str, Any] = {"form": form, "encoding": encoding}
+    reading: dict[str, Any] = {"format": format, "encoding": encoding}
     if predicted:
         score = score_tag_prediction if tagging else score_prediction
         notes = score(gold[0], predicted, scorer, predicted_encoding=predicted_encoding, **reading)

@@ -17,7 +17,7 @@ encoding = click.option(
 )
 corpus_format = click.option(
     "--format",
-    "form",
+    "format",
     type=click.Choice(OPTIONS["format"].kind),  # type: ignore[arg-type]
     help=OPTIONS["format"].help,
 )

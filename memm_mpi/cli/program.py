@@ -81,7 +81,7 @@ def run() -> None:
     logger = logging.getLogger("memm_mpi")
     logger.addHandler(_Notes())
     logger.setLevel(logging.INFO)
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Drafts are removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # So as to clean up.
     status = _exit_status()
     if status and launched_size() != 1 and launched_rank():
         time.sleep(0.5)  # A launcher ends the job at its first failure. Let rank 0 speak first.

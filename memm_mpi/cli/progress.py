@@ -10,7 +10,7 @@ from memm_mpi.cli.output import say
 from memm_mpi.parallel.launch import launched_size
 
 if TYPE_CHECKING:
-    from memm_mpi.training.monitor import Progress
+    from memm_mpi.training.optimise.stopping import Progress
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from memm_mpi.cli.output import refuse_overwriting, say
 from memm_mpi.cli.progress import closing_summary, showing_progress
 from memm_mpi.cli.stopping import StopRequest
 from memm_mpi.errors import InputError, Interrupted
-from memm_mpi.parallel.launch import launched_team
+from memm_mpi.parallel.launch import launched_communicator
 from memm_mpi.settings import OPTIONS, File, Settings
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def train(corpus: tuple[str, ...], output: str | None, stop_file: str | None, **
     files = corpus or (str(sample),)
     with _job(settings, files, path, stop_file) as job:
         if not output:  # Only a model that is named with -o is fine-tuned in place.
-            job.team.from_root(lambda: _refuse_replacing_init(path, settings))
+            job.comm.from_root(lambda: _refuse_replacing_init(path, settings))
         if not corpus and settings.init:
             say(
                 f"memm-mpi: warning: no corpus was given, so {settings.init} is fine-tuned on the"
@@ -52,10 +52,10 @@ def train(corpus: tuple[str, ...], output: str | None, stop_file: str | None, **
             )
         elif not corpus:
             say("No corpus was given, so training on the bundled sample.")
-        job.team.from_root(lambda: check_writable(path))
+        job.comm.from_root(lambda: check_writable(path))
         with showing_progress() as job.progress:
             model = job.train(files)
-        job.team.from_root(lambda: model.save(path) if model else None)
+        job.comm.from_root(lambda: model.save(path) if model else None)
     if model:
         for line in (*closing_summary(model.training), f"Wrote {path}."):
             say(line)
@@ -75,7 +75,7 @@ def featurize(corpus: tuple[str, ...], output: str, **flags: Any) -> None:
     """
     settings = Settings(**flags)
     with _job(settings, corpus, output) as job:
-        job.team.from_root(lambda: refuse_overwriting(output, [settings.init]))
+        job.comm.from_root(lambda: refuse_overwriting(output, [settings.init]))
         sentences = job.featurize(corpus, output).origin["sentences"]
     say(f"Wrote the features of {sentences:,} sentences to {output}.")
 
@@ -88,12 +88,12 @@ def _job(
     stop.watch_signals(can_save=bool(settings.checkpoint))
     from memm_mpi.training.job import Job
 
-    team = launched_team()
+    comm = launched_communicator()
     _warn_if_bound(settings.threads)
-    with team.guard():
-        team.from_root(lambda: _check_files(settings, corpus, output, stop_file))
+    with comm.guard():
+        comm.from_root(lambda: _check_files(settings, corpus, output, stop_file))
         try:
-            yield Job(settings, team, interruption=stop)
+            yield Job(settings, comm, interruption=stop)
         except Interrupted:
             stop.acknowledge()
             raise

@@ -1,7 +1,7 @@
-"""Reading corpora, texts and word lists as users have them; docs/input-formats.md has the forms."""
+"""Reading corpora, texts and word lists as users have them: see docs/input-formats.md."""
 
 from memm_mpi.corpus.block import Block
-from memm_mpi.corpus.forms import FORMS, parse_segmented, parse_tagged
+from memm_mpi.corpus.formats import FORMATS, parse_segmented, parse_tagged
 from memm_mpi.corpus.reader import CorpusReader, read_segmented, read_tagged
 from memm_mpi.corpus.rows import read_token_rows
 from memm_mpi.corpus.schemes import is_chunk_tags, legal_transitions, split_tag
@@ -13,7 +13,7 @@ from memm_mpi.corpus.writing import join_words, render
 
 __all__ = [
     "BMES",
-    "FORMS",
+    "FORMATS",
     "B",
     "Block",
     "CorpusReader",

@@ -12,7 +12,7 @@ class Block:
 
     source: str
     first_line: int
-    form: str
+    format: str
     text: str
     #: Fields that each token has, the tag included.
     width: int = 2

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from memm_mpi.corpus.opening import Opening, most
 
-# Mean word lengths that only clauses reach. Real Chinese and Japanese corpora are near 1.7,
+# Mean word lengths that only clauses radius. Real Chinese and Japanese corpora are near 1.7,
 # and alphabetic ones near 5.
 _CJK_CLAUSE, _ANY_CLAUSE = 5, 12
 _CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]")
@@ -73,7 +73,7 @@ def refuse_other_formats(opening: Opening) -> None:
 
 
 def require_words(opening: Opening, sentences: list[list[str]]) -> None:
-    """Refuse a guessed form if the words that it gives are not like words."""
+    """Refuse a guessed format if the words that it gives are not like words."""
     if not opening.guessed:
         return
     words = [word for sentence in sentences for word in sentence]

@@ -14,10 +14,10 @@ OPENING_LINES = 500
 @dataclass(frozen=True)
 class Opening:
     source: str
-    task: str
+    needs_tags: bool
     #: The lines that are not blank, by their numbers.
     numbered: dict[int, str]
-    #: Whether the form was told from these lines, as opposed to named by the user.
+    #: Whether the format was told from these lines, as opposed to named by the user.
     guessed: bool
     allow_raw_text: bool
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import chain
 
 from memm_mpi.corpus.block import Block, quote
-from memm_mpi.corpus.forms import FORMS, detect_form, parse_segmented, parse_tagged
+from memm_mpi.corpus.formats import FORMATS, detect_format, parse_segmented, parse_tagged
 from memm_mpi.corpus.opening import OPENING_CHARACTERS, Opening, number_opening_lines, warn
 from memm_mpi.corpus.segmented import Segmented
 from memm_mpi.corpus.tagged import Tagged
@@ -18,28 +18,26 @@ from memm_mpi.errors import InputError
 
 
 class CorpusReader:
-    """Reads files once, in order. `files` then holds each one's name, form and checksum.
+    """Reads files once, in order. `files` then holds each one's name, format and checksum.
 
-    Raw text is refused unless `form` is given or `allow_raw_text` is set.
+    Raw text is refused unless `format` is given or `allow_raw_text` is set.
     """
 
     def __init__(
         self,
         sources: Sequence[Source],
         *,
-        task: str = "segment",
-        form: str | None = None,
+        needs_tags: bool = False,
+        format: str | None = None,
         encoding: str = "utf-8",
         allow_raw_text: bool = False,
     ) -> None:
-        if task not in ("segment", "tag"):
-            raise InputError(f"unknown task {task!r}; choose segment or tag")
-        if form is not None and form not in FORMS:
-            raise InputError(f"unknown corpus format {form!r}; choose from {', '.join(FORMS)}")
+        if format is not None and format not in FORMATS:
+            raise InputError(f"unknown corpus format {format!r}; choose from {', '.join(FORMATS)}")
         if not sources:
             raise InputError("no corpus files were given")
-        self.sources, self.task, self.form, self.encoding = sources, task, form, encoding
-        self.allow_raw_text = allow_raw_text
+        self.sources, self.format, self.encoding = sources, format, encoding
+        self.needs_tags, self.allow_raw_text = needs_tags, allow_raw_text
         self.files: list[dict[str, str]] = []
 
     def blocks(self, size: Callable[[], int] = lambda: 1 << 18) -> Iterator[Block]:
@@ -53,15 +51,15 @@ class CorpusReader:
             line, text = _read_opening(pieces)
             opening = self._describe(name_of(source), line, text)
             first = first or opening
-            if self.task == "tag":
+            if self.needs_tags:
                 _require_same_width(first, opening)
                 _collect_two_tags(tags, opening)
             for block in _cut_blocks(opening, chain([text], pieces), size):
-                if self.task == "tag":
+                if self.needs_tags:
                     _collect_two_tags(tags, block)
                 yield block
             self.files.append(
-                {"name": opening.source, "form": opening.form, "sha256": digest.hexdigest()}
+                {"name": opening.source, "form": opening.format, "sha256": digest.hexdigest()}
             )
         if len(tags) == 1:
             names = ", ".join(map(name_of, self.sources))
@@ -72,25 +70,25 @@ class CorpusReader:
         lines = number_opening_lines(text, line)
         if not lines:
             raise InputError(f"{name}: no sentences in it")
-        opening = Opening(name, self.task, lines, self.form is None, self.allow_raw_text)
-        form = FORMS[self.form] if self.form else detect_form(opening)
-        if self.task == "tag" and not form.parse_tagged:
+        opening = Opening(name, self.needs_tags, lines, self.format is None, self.allow_raw_text)
+        format = FORMATS[self.format] if self.format else detect_format(opening)
+        if self.needs_tags and not format.parse_tagged:
             raise InputError(
                 f"{name}: no tags found; --task tag reads column files, word/POS and CoNLL-U"
             )
-        return form.settle(opening, Block(name, line, form.name, "\n".join(opening.lines)))
+        return format.settle(opening, Block(name, line, format.name, "\n".join(opening.lines)))
 
 
 def read_segmented(
-    sources: Sequence[Source], *, form: str | None = None, encoding: str = "utf-8"
+    sources: Sequence[Source], *, format: str | None = None, encoding: str = "utf-8"
 ) -> Iterator[Segmented]:
-    return map(parse_segmented, CorpusReader(sources, form=form, encoding=encoding).blocks())
+    return map(parse_segmented, CorpusReader(sources, format=format, encoding=encoding).blocks())
 
 
 def read_tagged(
-    sources: Sequence[Source], *, form: str | None = None, encoding: str = "utf-8"
+    sources: Sequence[Source], *, format: str | None = None, encoding: str = "utf-8"
 ) -> Iterator[Tagged]:
-    reader = CorpusReader(sources, task="tag", form=form, encoding=encoding)
+    reader = CorpusReader(sources, needs_tags=True, format=format, encoding=encoding)
     return map(parse_tagged, reader.blocks())
 
 
@@ -103,7 +101,7 @@ def _checksummed(
 
 
 def _read_opening(pieces: Iterator[str]) -> tuple[int, str]:
-    """The number of the first line that is not blank, and enough from there to tell the form."""
+    """The number of the first line that is not blank, and enough from there to tell the format."""
     line, opening = 1, ""
     for piece in pieces:
         if not opening:
@@ -130,11 +128,11 @@ def _collect_two_tags(tags: set[str], block: Block) -> None:
 
 
 def _cut_blocks(opening: Block, pieces: Iterator[str], size: Callable[[], int]) -> Iterator[Block]:
-    form, line, warned = FORMS[opening.form], opening.first_line, False
-    for text in _cut(pieces, form.sentence_end, size):
+    format, line, warned = FORMATS[opening.format], opening.first_line, False
+    for text in _cut(pieces, format.sentence_end, size):
         if text.strip():
             block = replace(opening, first_line=line, text=text)
-            if not warned and (doubt := form.find_doubt(block)):
+            if not warned and (doubt := format.find_doubt(block)):
                 warn(block.source, *doubt)
                 warned = True
             yield block

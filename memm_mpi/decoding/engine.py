@@ -66,7 +66,7 @@ class _Stream(NamedTuple):
 
 
 def _workspace(engine: Engine, size: int) -> _Workspace:
-    padded = size + 2 * engine.weights.plan.reach
+    padded = size + 2 * engine.weights.plan.radius
     return _Workspace(
         gaps=np.empty(size + 1, np.uint8),
         codes=np.empty(size, np.uint32),
@@ -127,7 +127,7 @@ class Cutter:
 
 @inline
 def _score_text(engine: Engine, work: _Workspace, text: U32, overrides: U8, sparse: int) -> int:
-    gaps, weights, reach = work.gaps, engine.weights, engine.weights.plan.reach
+    gaps, weights, radius = work.gaps, engine.weights, engine.weights.plan.radius
     mark_gaps(engine.flags, text, overrides, gaps)
     size = 0
     for i in range(len(text)):
@@ -135,13 +135,13 @@ def _score_text(engine: Engine, work: _Workspace, text: U32, overrides: U8, spar
             work.codes[size], work.origins[size] = text[i], i
             size += 1
 
-    derive_sentence(engine.knowledge, 0, work.codes[:size], work.columns, reach, work.costs)
+    derive_sentence(engine.knowledge, 0, work.codes[:size], work.columns, radius, work.costs)
     for column in range(len(work.columns)):
-        for i in range(reach + size, 2 * reach + size):
+        for i in range(radius + size, 2 * radius + size):
             work.columns[column, i] = PAD
-    find_rows(weights, work.columns, work.keys[: size + 2 * reach], work.row_cells)
+    find_rows(weights, work.columns, work.keys[: size + 2 * radius], work.row_cells)
     scores, lookup = work.scores[:size], Lookup(weights.plan.strips, work.row_cells, weights.sparse)
-    add_up_scores(weights.vector, lookup, reach, scores, _TAGS, sparse)
+    add_up_scores(weights.vector, lookup, radius, scores, _TAGS, sparse)
     normalise_locally(scores, engine.chain, work.scratch, _TAGS)
 
     for i in range(1, size):

@@ -45,7 +45,7 @@ class Tagger:
 
     def tag_batch(self, sentences: Iterable[Iterable[Row]]) -> list[list[str]]:
         scores, lengths = self._scores(sentences)
-        starts, tags = padded_starts(lengths, self._schema.plan.reach), len(self._schema.tags)
+        starts, tags = padded_starts(lengths, self._schema.plan.radius), len(self._schema.tags)
         paths = np.empty(len(scores), np.uint16)
         best_paths(scores, starts, lengths, self._chain, paths, np.empty(tags, np.float32), tags)
         return [self._names(paths[at : at + n]) for at, n in zip(starts, lengths, strict=True)]
@@ -69,8 +69,8 @@ class Tagger:
         return ((self._names(path), lattice.probability(path)) for path in lattice.best_paths(n))
 
     def _lattice(self, rows: Iterable[Row]) -> Lattice:
-        reach, tags = self._schema.plan.reach, len(self._schema.tags)
-        scores = self._scores([rows])[0][reach:-reach]
+        radius, tags = self._schema.plan.radius, len(self._schema.tags)
+        scores = self._scores([rows])[0][radius:-radius]
         _normalise(scores, self._chain, np.empty(tags, np.float32), tags)
         return Lattice(scores, self._chain, self._model.temperature)
 

@@ -74,4 +74,4 @@ def row_cells_of(weights: IndexedWeights, columns: U32x2) -> U32x2:
 def scores_of(weights: IndexedWeights, columns: U32x2, tags: int) -> F32x2:
     """(padded position, tag)"""
     lookup = Lookup(weights.plan.strips, row_cells_of(weights, columns), weights.sparse)
-    return score_all(weights.vector, lookup, weights.plan.reach, tags)
+    return score_all(weights.vector, lookup, weights.plan.radius, tags)

@@ -29,15 +29,15 @@ def score_prediction(
     predicted: Source,
     scorer: WordScorer,
     *,
-    form: str | None = None,
+    format: str | None = None,
     encoding: str = "utf-8",
     predicted_encoding: str | None = None,
 ) -> list[str]:
     """Feed `scorer` from two segmented files, and return a note on each line whose text differs.
 
-    `form` is the gold file's. Where the texts differ, the predicted cuts are laid on the gold text.
+    `format` is the gold file's. Where the texts differ, the predicted cuts are laid on its text.
     """
-    pairs, notes = _read_pairs(gold, predicted, "segment", form, encoding, predicted_encoding)
+    pairs, notes = _read_pairs(gold, predicted, False, format, encoding, predicted_encoding)
     for differs, run in groupby(pairs, _differs):
         # Neighbours that differ are scored as one, since a character may have moved between them.
         for group in [list(run)] if differs else ([pair] for pair in run):
@@ -52,12 +52,12 @@ def score_tag_prediction(
     predicted: Source,
     scorer: TagScorer,
     *,
-    form: str | None = None,
+    format: str | None = None,
     encoding: str = "utf-8",
     predicted_encoding: str | None = None,
 ) -> list[str]:
     """The same for tagged files. A gold token that the prediction lacks is a miss."""
-    pairs, notes = _read_pairs(gold, predicted, "tag", form, encoding, predicted_encoding)
+    pairs, notes = _read_pairs(gold, predicted, True, format, encoding, predicted_encoding)
     for truth, guess in pairs:
         tags = [NO_TAG] * len(truth.answer)
         for position, gold_position in align(truth.text, guess.text).items():
@@ -69,20 +69,26 @@ def score_tag_prediction(
 def _read_pairs(
     gold: Source,
     predicted: Source,
-    task: str,
-    form: str | None,
+    needs_tags: bool,
+    format: str | None,
     encoding: str,
     predicted_encoding: str | None,
 ) -> tuple[list[_Pair], list[str]]:
     gold_name, name = name_of(gold), name_of(predicted)
     if gold == predicted == "-":
         raise InputError("the gold text and the prediction cannot both come from standard input")
-    # A prediction is rarely in the gold file's form unless that is the one taggers write.
-    own_form = form if form == ("words" if task == "segment" else "columns") else None
-    truths = list(_sentences(CorpusReader([gold], task=task, form=form, encoding=encoding)))
+    # A prediction is rarely in the gold file's format unless that is the one taggers write.
+    own_format = format if format == ("columns" if needs_tags else "words") else None
+    truths = list(
+        _sentences(CorpusReader([gold], needs_tags=needs_tags, format=format, encoding=encoding))
+    )
     own_encoding = predicted_encoding or encoding
     reader = CorpusReader(
-        [predicted], task=task, form=own_form, encoding=own_encoding, allow_raw_text=True
+        [predicted],
+        needs_tags=needs_tags,
+        format=own_format,
+        encoding=own_encoding,
+        allow_raw_text=True,
     )
     guesses = list(_sentences(reader))
     pairs = list(zip(truths, guesses, strict=False))
@@ -108,7 +114,7 @@ def _read_pairs(
 def _sentences(reader: CorpusReader) -> Iterator[_Sentence]:
     # The smallest blocks hold one sentence each, which gives every sentence its line number.
     for block in reader.blocks(lambda: 1):
-        if reader.task == "segment":
+        if not reader.needs_tags:
             for words in parse_segmented(block).sentences():
                 yield _Sentence(block.first_line, "".join(words), words)
         elif (part := parse_tagged(block)).tags:

@@ -21,15 +21,15 @@ class Examples:
     row_numbers: U32x2  # (table, position), counting rows from 1. 0 where no template looks.
     tags: U16  # By position.
     lengths: I64  # By sentence.
-    places: I64  # By sentence: its number in the whole corpus.
+    sentence_ids: I64  # By sentence: its number in the whole corpus.
 
 
 def extract(
-    schema: Schema, columns: U32x2, tags: Array, lengths: I64, places: I64, threads: Threads
+    schema: Schema, columns: U32x2, tags: Array, lengths: I64, sentence_ids: I64, threads: Threads
 ) -> Examples:
     """`tags` has one entry for each token, with no padding."""
     plan, tables = schema.plan, schema.templates.tables
-    is_token = token_mask(lengths, plan.reach)
+    is_token = token_mask(lengths, plan.radius)
     padded_tags = np.full(len(is_token), NO_TAG, np.uint16)
     padded_tags[is_token] = tags
     row_numbers = np.empty((len(tables), len(is_token)), np.uint32)
@@ -45,7 +45,7 @@ def extract(
         return new_rows(values, found.counts)
 
     rows = threads.map(extract_table, range(len(tables)))
-    return Examples(rows, row_numbers, padded_tags, lengths, places)
+    return Examples(rows, row_numbers, padded_tags, lengths, sentence_ids)
 
 
 def observe_pairs(examples: Examples, number: int, table: Table, tag_count: int) -> Array:

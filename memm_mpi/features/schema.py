@@ -51,7 +51,7 @@ class Schema:
 
     def token_columns(self, tokens: list[list[str]], lengths: I64) -> U32x2:
         names, numbers = self.templates.columns, self.symbol_numbers
-        return token_columns.derive_columns(tokens, lengths, names, numbers, self.plan.reach)
+        return token_columns.derive_columns(tokens, lengths, names, numbers, self.plan.radius)
 
     def value_text(self, table: Table, value: list[int]) -> str:
         """A row's value as a person would write it."""

@@ -54,10 +54,10 @@ def spread_residuals(
     _add_strips(gradient, lookup, start, residuals, tags, is_sparse, False)
 
 
-def score_all(weights: F32, lookup: Lookup, reach: int, tags: int) -> F32x2:
+def score_all(weights: F32, lookup: Lookup, radius: int, tags: int) -> F32x2:
     """(padded position, tag). The scores of padding mean nothing."""
     scores, is_sparse = new_scores(lookup.row_cells.shape[1], tags), len(lookup.sparse.bounds) > 0
-    _add_up_scores(weights, lookup, reach, scores[reach:-reach], tags, is_sparse)
+    _add_up_scores(weights, lookup, radius, scores[radius:-radius], tags, is_sparse)
     return scores
 
 

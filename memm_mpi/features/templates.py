@@ -54,7 +54,7 @@ class Plan(NamedTuple):
     # A strip is neighbouring cells of a row that serve neighbouring positions, as do those of
     # char[1], char[0] and char[-1]. Each is (table, lowest shift, first cell, number of cells).
     strips: I64x2
-    reach: int
+    radius: int
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class TemplateSet:
         return sorted({atom.column for template in self.templates for atom in template.atoms})
 
     @cached_property
-    def reach(self) -> int:
+    def radius(self) -> int:
         """How far any template looks. At least 1, so that padding marks every sentence's end."""
         return max(1, *(abs(atom.offset) for each in self.templates for atom in each.atoms))
 
@@ -99,7 +99,7 @@ class TemplateSet:
             (number, *strip) for number, table in enumerate(self.tables) for strip in _strips(table)
         ]
         widths = np.array([len(table.shape) for table in self.tables])
-        return Plan(np.array(atoms), bounds_of(widths), np.array(strips), self.reach)
+        return Plan(np.array(atoms), bounds_of(widths), np.array(strips), self.radius)
 
 
 def _strips(table: Table) -> Iterator[tuple[int, int, int]]:

@@ -88,16 +88,16 @@ def derive_columns(
     codes: U32,
     lengths: I64,
     folds: I64,
-    reach: int,
+    radius: int,
     threads: Threads,
     passages: I64 | None = None,
 ) -> U32x2:
     """Each of the `passages`, given by length, has a fold. By default they are the sentences."""
     passages = lengths if passages is None else passages
-    bounds, starts = bounds_of(lengths), padded_starts(lengths, reach)
-    columns = empty_columns(knowledge, padded_bounds(lengths, reach)[-1])
+    bounds, starts = bounds_of(lengths), padded_starts(lengths, radius)
+    columns = empty_columns(knowledge, padded_bounds(lengths, radius)[-1])
     offsets = bounds_of(passages)[:-1]
-    passage_starts = offsets + reach * (2 * np.searchsorted(bounds, offsets, "right") - 1)
+    passage_starts = offsets + radius * (2 * np.searchsorted(bounds, offsets, "right") - 1)
 
     def derive_characters(part: slice) -> None:
         sentences = np.column_stack([bounds[part], lengths[part], starts[part]])
@@ -108,8 +108,8 @@ def derive_columns(
         spans = np.column_stack([passage_starts[part], passages[part], folds[part]])
         _derive_passages(knowledge, spans, columns, scratch)
 
-    threads.map(derive_characters, threads.share(lengths))
-    threads.map(derive_words, threads.share(passages))
+    threads.map(derive_characters, threads.split(lengths))
+    threads.map(derive_words, threads.split(passages))
     return columns
 
 

@@ -74,9 +74,9 @@ def derive_columns(
     lengths: I64,
     names: Sequence[str],
     symbols: Mapping[str, int],
-    reach: int,
+    radius: int,
 ) -> U32x2:
-    is_token = token_mask(lengths, reach)
+    is_token = token_mask(lengths, radius)
     columns = np.full((len(names), len(is_token)), PAD, np.uint32)
     # Spell each distinct token once.
     types, type_at = {}, {}

@@ -36,7 +36,7 @@ def explain(model: Model, text: str) -> Iterator[dict[str, Any]]:
         )
         reasons: list[dict[str, Any]] = []
         for number, table, cell, template in cells:
-            at = plan.reach + position + template.shift
+            at = plan.radius + position + template.shift
             if row_cells[number, at]:
                 by_tag = _cell_weights(weights, row_cells[number, at] + cell, len(schema.tags))
                 atoms = plan.atoms[plan.atom_bounds[number] : plan.atom_bounds[number + 1]]
@@ -56,8 +56,8 @@ def _cut(model: Model, text: str) -> tuple[list[str], U32x2, U16, F64x2]:
     words, schema = Segmenter(model)._lattice(text), model.schema
     codes, folds = to_codes(text)[words.origins], np.zeros(1, np.int64)
     with Threads(1) as threads:
-        lengths, reach = np.array([len(codes)]), schema.plan.reach
-        columns = derive_columns(schema.knowledge(), codes, lengths, folds, reach, threads)
+        lengths, radius = np.array([len(codes)]), schema.plan.radius
+        columns = derive_columns(schema.knowledge(), codes, lengths, folds, radius, threads)
     return [*map(chr, codes)], columns, words.lattice.best_paths()[0], words.lattice.marginals()
 
 

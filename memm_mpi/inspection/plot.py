@@ -28,8 +28,8 @@ def plot_model(model: Model, path: File) -> None:
     _plot_progress(progress, model)
     _plot_transitions(transitions, model)
     _plot_times(times, model.training["seconds"])
-    with replacing(path) as draft:
-        figure.savefig(draft, format=form, dpi=110)
+    with replacing(path) as temporary:
+        figure.savefig(temporary, format=form, dpi=110)
 
 
 def _plot_progress(axes: Any, model: Model) -> None:

@@ -95,8 +95,8 @@ def _compile(
 
     code = compile_kernel(function, helpers, constants, name, _target())
     # An unwritable cache costs the next run time, and nothing else.
-    with suppress(OSError, MemmError), replacing(folder() / name) as draft:
-        draft.write_bytes(hashlib.sha256(code).digest() + code)
+    with suppress(OSError, MemmError), replacing(folder() / name) as temporary:
+        temporary.write_bytes(hashlib.sha256(code).digest() + code)
     return code
 
 

@@ -1,9 +1,9 @@
-"""Finding the team that a launcher started."""
+"""Finding the comm that a launcher started."""
 
 import os
 
 from memm_mpi.errors import MemmError
-from memm_mpi.parallel.team import Team
+from memm_mpi.parallel.communicator import Communicator
 
 # Each launcher's variables for a process's rank and, if it tells, for the number of processes.
 # Slurm's come after those of launchers that may run inside one of its steps. SLURM_NTASKS is not
@@ -41,30 +41,30 @@ def launched_rank() -> int:
     return 0 if launched_size() == 1 else _first_set(_RANK_VARIABLES, 0) or 0
 
 
-def launched_team() -> Team:
+def launched_communicator() -> Communicator:
     """All launched processes. MPI is loaded only if there may be more than one."""
     expected = launched_size()
     if expected == 1:
-        return Team()
+        return Communicator()
     try:
-        from memm_mpi.parallel.mpi import MpiTeam
+        from memm_mpi.parallel.mpi import MpiCommunicator
     except (ImportError, RuntimeError):
         raise MemmError(
             "a launcher started several processes, but no MPI library could be loaded. Load your"
             " site's MPI, or install the extra that matches the launcher: mpich or openmpi"
         ) from None
-    team = MpiTeam()
-    if expected not in (None, team.size):
+    comm = MpiCommunicator()
+    if expected not in (None, comm.size):
         raise MemmError(
-            f"the launcher started {expected} processes, but MPI ({team.library()}) sees"
-            f" {team.size}, so each would train alone. {_REMEDY}"
+            f"the launcher started {expected} processes, but MPI ({comm.library()}) sees"
+            f" {comm.size}, so each would train alone. {_REMEDY}"
         )
-    if launched_rank() >= team.size:
+    if launched_rank() >= comm.size:
         raise StrandedRank(
-            f"the launcher calls this process rank {launched_rank()}, but MPI ({team.library()})"
-            f" sees {team.size} in all, so each would train alone. {_REMEDY}"
+            f"the launcher calls this process rank {launched_rank()}, but MPI ({comm.library()})"
+            f" sees {comm.size} in all, so each would train alone. {_REMEDY}"
         )
-    return team
+    return comm
 
 
 def _first_set(names: tuple[str, ...], default: int | None) -> int | None:

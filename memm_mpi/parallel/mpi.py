@@ -1,4 +1,4 @@
-"""The team over MPI. No other module imports mpi4py."""
+"""The comm over MPI. No other module imports mpi4py."""
 
 import os
 import sys
@@ -13,7 +13,7 @@ from mpi4py.util import pkl5
 
 from memm_mpi.arrays import F32, F64
 from memm_mpi.errors import describe_failure
-from memm_mpi.parallel.team import Team
+from memm_mpi.parallel.communicator import Communicator
 
 T = TypeVar("T")
 
@@ -22,15 +22,15 @@ _PIECE = 1 << 17
 _PIECES_IN_FLIGHT = 64
 
 
-class MpiTeam(Team):
+class MpiCommunicator(Communicator):
     def __init__(self, comm: Any = None) -> None:
         comm = MPI.COMM_WORLD if comm is None else comm
         self.rank, self.size = comm.rank, comm.size
         # Copies, so that our messages meet neither the caller's nor those of a failing rank.
-        self._comm, self._failures = pkl5.Intracomm(comm.Dup()), comm.Dup()
+        self._mpi, self._failures = pkl5.Intracomm(comm.Dup()), comm.Dup()
 
     def close(self) -> None:
-        self._comm.Free()
+        self._mpi.Free()
         self._failures.Free()
 
     @staticmethod
@@ -39,65 +39,65 @@ class MpiTeam(Team):
         return f"{name} {'.'.join(map(str, version))}"
 
     def broadcast(self, value: T) -> T:
-        self.wait()
-        received = self._comm.bcast(value)
+        self.barrier()
+        received = self._mpi.bcast(value)
         return value if self.is_root else cast(T, received)
 
     def gather(self, value: T) -> list[T]:
-        self.wait()
-        return self._comm.gather(value) or []
+        self.barrier()
+        return self._mpi.gather(value) or []
 
     def allgather(self, value: T) -> list[T]:
-        self.wait()
-        return self._comm.allgather(value)
+        self.barrier()
+        return self._mpi.allgather(value)
 
     def alltoall(self, values: list[T]) -> list[T]:
-        self.wait()
-        return self._comm.alltoall(values)
+        self.barrier()
+        return self._mpi.alltoall(values)
 
     def send(self, value: Any, rank: int) -> None:
-        request = self._comm.isend(value, rank)
+        request = self._mpi.isend(value, rank)
         while not request.test()[0]:
             os.sched_yield()
 
     def receive(self, rank: int) -> Any:
-        while not self._comm.Iprobe(rank):
+        while not self._mpi.Iprobe(rank):
             os.sched_yield()
-        return self._comm.recv(source=rank)
+        return self._mpi.recv(source=rank)
 
-    def total(self, numbers: F64) -> F64:
+    def allreduce(self, numbers: F64) -> F64:
         # Summed here, because MPI does not promise every rank the same rounding.
         parts = np.empty((self.size, len(numbers)))
-        _finish([self._comm.Iallgather(numbers, parts)])
+        _finish([self._mpi.Iallgather(numbers, parts)])
         return parts.sum(axis=0)
 
-    def sum_to_root(self, vector: F32) -> None:
+    def reduce_array(self, vector: F32) -> None:
         for piece in _pieces(vector):
             buffers = (MPI.IN_PLACE, piece) if self.is_root else (piece, None)
-            _finish([self._comm.Ireduce(*buffers)])
+            _finish([self._mpi.Ireduce(*buffers)])
 
-    def copy_from_root(self, vector: F32) -> None:
+    def broadcast_array(self, vector: F32) -> None:
         for piece in _pieces(vector, _PIECE * _PIECES_IN_FLIGHT):
-            _finish([self._comm.Ibcast(piece)])
+            _finish([self._mpi.Ibcast(piece)])
 
-    def swap(self, outgoing: Mapping[int, F32], incoming: Mapping[int, F32]) -> None:
+    def exchange(self, outgoing: Mapping[int, F32], incoming: Mapping[int, F32]) -> None:
         _finish(
             [
                 start(piece, rank)
-                for start, buffers in [(self._comm.Irecv, incoming), (self._comm.Isend, outgoing)]
+                for start, buffers in [(self._mpi.Irecv, incoming), (self._mpi.Isend, outgoing)]
                 for rank, vector in buffers.items()
                 for piece in _pieces(vector, _PIECE * _PIECES_IN_FLIGHT)
             ]
         )
 
     def time_allreduce(self, vector: F32) -> float:
-        self.wait()
+        self.barrier()
         start = time.perf_counter()
-        self._comm.Allreduce(MPI.IN_PLACE, vector)
+        self._mpi.Allreduce(MPI.IN_PLACE, vector)
         return max(self.allgather(time.perf_counter() - start))
 
-    def wait(self) -> None:
-        _finish([self._comm.Ibarrier()])
+    def barrier(self) -> None:
+        _finish([self._mpi.Ibarrier()])
 
     @contextmanager
     def guard(self) -> Iterator[None]:
@@ -116,7 +116,7 @@ class MpiTeam(Team):
     def _abort(self, message: str) -> None:
         print(message, file=sys.stderr, flush=True)  # No caller will live to print it.
         time.sleep(0.1)  # Launchers drop output that is still on its way.
-        self._comm.Abort(1)
+        self._mpi.Abort(1)
 
 
 def _pieces(vector: F32, size: int = _PIECE) -> Iterator[F32]:

@@ -10,22 +10,22 @@ from pathlib import Path
 import psutil
 
 from memm_mpi.errors import MemmError
-from memm_mpi.parallel.team import Team
+from memm_mpi.parallel.communicator import Communicator
 from memm_mpi.threads import usable_cores
 
 
-def fair_threads(team: Team) -> int:
+def fair_threads(comm: Communicator) -> int:
     """This rank's share of the cores it may use: a core open to three ranks counts a third."""
     host, mine = socket.gethostname(), usable_cores()
-    everyone = team.allgather((host, mine))
+    everyone = comm.allgather((host, mine))
     users = Counter(core for other, cores in everyone if other == host for core in cores)
     return max(1, int(sum(1 / users[core] for core in mine) + 1e-9))
 
 
-def require_memory(team: Team, extra: int, purpose: str, advice: str) -> None:
+def require_memory(comm: Communicator, extra: int, purpose: str, advice: str) -> None:
     """Refuse, on every rank, unless each can have `extra` more bytes."""
     host = socket.gethostname()
-    reports = team.allgather((host, extra, _free_on_host(), _free_in_process()))
+    reports = comm.allgather((host, extra, _free_on_host(), _free_in_process()))
     by_host: Counter[str] = Counter()
     for host, needed, _, _ in reports:
         by_host[host] += needed

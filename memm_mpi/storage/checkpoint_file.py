@@ -12,11 +12,11 @@ from memm_mpi.storage import checks, hdf5
 
 _KIND = "checkpoint"
 _VERSION = 2  # Version 1 knows nothing of the identity's `folds`, or of `kept_iteration`.
-_PAIRS = 5
+_HISTORY_SIZE = 5
 
 
 def _row(form: Any) -> Callable[[Any], bool]:
-    return lambda row: isinstance(row, list) and len(row) == _PAIRS and all(map(form, row))
+    return lambda row: isinstance(row, list) and len(row) == _HISTORY_SIZE and all(map(form, row))
 
 
 _VECTOR = _row(checks.FINITE)
@@ -29,7 +29,7 @@ _HEADER = {
         "value": checks.FINITE,
         "gradient_norm": checks.FINITE,
         "products": {
-            "slots": [checks.between(0, _PAIRS - 1, int)],
+            "slots": [checks.between(0, _HISTORY_SIZE - 1, int)],
             "sy": _row(_VECTOR),
             "yy": _row(_VECTOR),
             "sg": _VECTOR,

@@ -18,7 +18,7 @@ from memm_mpi.features.schema import Schema
 from memm_mpi.settings import File
 from memm_mpi.storage import checks, hdf5
 from memm_mpi.storage.schema_group import read_schema, write_schema
-from memm_mpi.threads import share
+from memm_mpi.threads import split_evenly
 
 _KIND = "feature store"
 _ROWS_AT_ONCE = 1 << 20
@@ -50,11 +50,11 @@ def write_part(
     part: str,
     rows: list[Rows],
     lengths: I64,
-    reach: int,
+    radius: int,
     shards: Iterable[Examples],
 ) -> None:
     """Write `train` or `dev`. `rows` and `lengths` cover all `shards`, which come one at a time."""
-    bounds = padded_bounds(lengths, reach)
+    bounds = padded_bounds(lengths, radius)
     hdf5.write(file, f"{part}/lengths", lengths)
     tags = hdf5.create(file, f"{part}/tags", (bounds[-1],), np.uint16)
     numbers = []
@@ -62,7 +62,7 @@ def write_part(
         hdf5.write(file, f"{part}/tables/{table}/values", table_rows["value"])
         numbers.append(hdf5.create(file, f"{part}/tables/{table}/rows", tags.shape, np.uint32))
     for shard in shards:
-        runs = list(_runs(shard.places, padded_bounds(shard.lengths, reach), bounds))
+        runs = list(_runs(shard.sentence_ids, padded_bounds(shard.lengths, radius), bounds))
         for here, there in runs:
             tags[there] = shard.tags[here]
         for table, stored in enumerate(numbers):
@@ -72,11 +72,11 @@ def write_part(
                 stored[there] = renumbered[here]
 
 
-def _runs(places: I64, shard_bounds: I64, bounds: I64) -> Iterator[tuple[slice, slice]]:
+def _runs(sentence_ids: I64, shard_bounds: I64, bounds: I64) -> Iterator[tuple[slice, slice]]:
     """The positions, in the shard and in the store, of each run of consecutive sentences."""
-    firsts = np.flatnonzero(np.diff(places, prepend=-2) != 1)
-    for first, stop in pairwise([*firsts, len(places)]):
-        there = slice(bounds[places[first]], bounds[places[stop - 1] + 1])
+    firsts = np.flatnonzero(np.diff(sentence_ids, prepend=-2) != 1)
+    for first, stop in pairwise([*firsts, len(sentence_ids)]):
+        there = slice(bounds[sentence_ids[first]], bounds[sentence_ids[stop - 1] + 1])
         yield slice(shard_bounds[first], shard_bounds[stop]), there
 
 
@@ -100,13 +100,13 @@ def _read_part(
     positions = len(hdf5.dataset(file, f"{part}/tags", np.uint16, [None]))
     if not (len(lengths) and lengths.min() > 0 and lengths.sum(dtype=float) <= positions):
         raise ValueError("its sentences' lengths are impossible")
-    mine, bounds = share(lengths, ranks)[rank], padded_bounds(lengths, schema.plan.reach)
+    mine, bounds = split_evenly(lengths, ranks)[rank], padded_bounds(lengths, schema.plan.radius)
 
     def read_slice(name: str, dtype: type) -> Array:
         stored = hdf5.dataset(file, f"{part}/{name}", dtype, [bounds[-1]])
         return np.asarray(stored[bounds[mine.start] : bounds[mine.stop]], dtype)
 
-    tags, is_token = read_slice("tags", np.uint16), token_mask(lengths[mine], schema.plan.reach)
+    tags, is_token = read_slice("tags", np.uint16), token_mask(lengths[mine], schema.plan.radius)
     if (tags[is_token] >= tag_count).any() or (tags[~is_token] != NO_TAG).any():
         raise ValueError("its tags do not match its sentences")
     rows, row_numbers = [], np.empty((len(schema.templates.tables), len(tags)), np.uint32)

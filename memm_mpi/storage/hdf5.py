@@ -73,8 +73,8 @@ class _TemporaryFile(io.FileIO):
 def writing(path: File, kind: str, header: dict[str, Any], version: int = 1) -> Iterator[h5py.File]:
     with (
         signals_held(),
-        replacing(path) as draft,
-        _TemporaryFile(draft, "r+") as stream,
+        replacing(path) as temporary,
+        _TemporaryFile(temporary, "r+") as stream,
         h5py.File(stream, "w", libver=("v110", "v110")) as file,
     ):
         file.attrs["format"] = np.bytes_(_PREFIX + kind)

@@ -10,7 +10,8 @@ from memm_mpi.corpus.schemes import fits_every_length, legal_transitions
 from memm_mpi.errors import MemmError
 from memm_mpi.features.schema import Schema
 from memm_mpi.model import Model, TableWeights, Transitions
-from memm_mpi.settings import MODEL_TYPES, File
+from memm_mpi.registry import MODEL_TYPES
+from memm_mpi.settings import File
 from memm_mpi.storage import checks, hdf5
 from memm_mpi.storage.schema_group import read_schema, write_schema
 

@@ -18,21 +18,25 @@ from memm_mpi.atomic import check_writable
 from memm_mpi.errors import Diverged, InputError, Interrupted, MemmError
 from memm_mpi.features.dataset import Dataset
 from memm_mpi.model import Model
+from memm_mpi.parallel.communicator import Communicator
 from memm_mpi.parallel.resources import fair_threads
-from memm_mpi.parallel.team import Team
 from memm_mpi.settings import OPTIONS, File, Settings, flag
 from memm_mpi.threads import Threads
-from memm_mpi.training.assembly import assemble_tables
 from memm_mpi.training.calibration import temperature_for
-from memm_mpi.training.checkpoints import Checkpoints, check_destination, has_sentence_folds
 from memm_mpi.training.clock import PHASES, Clock
-from memm_mpi.training.lbfgs import Lbfgs
-from memm_mpi.training.monitor import Monitor, Progress
-from memm_mpi.training.preparation import Preparation
-from memm_mpi.training.problem import Problem
-from memm_mpi.training.storing import write_store
+from memm_mpi.training.data.load import Preparation
+from memm_mpi.training.data.store import write_store
+from memm_mpi.training.finish import assemble_tables
+from memm_mpi.training.objective.objective import Problem
+from memm_mpi.training.optimise.checkpoints import (
+    Checkpoints,
+    check_destination,
+    has_sentence_folds,
+)
+from memm_mpi.training.optimise.lbfgs import Lbfgs
+from memm_mpi.training.optimise.stopping import Monitor, Progress
+from memm_mpi.training.optimise.validation import held_out_score
 from memm_mpi.training.transitions import settle_transitions
-from memm_mpi.training.validation import held_out_score
 
 Corpus = File | Iterable[File] | Iterable[Sequence[str]] | Iterable[Sequence[Sequence[str]]]
 
@@ -53,55 +57,55 @@ def train(
     that end in their tag. With `comm`, an mpi4py communicator, all its ranks must call this; the
     corpus is rank 0's, `progress` is called there, and every rank gets the model.
     """
-    with _team_of(comm) as team, team.guard():
+    with _communicator_of(comm) as comm, comm.guard():
         if unknown := options.keys() - OPTIONS.keys():
             raise TypeError(f"train() got an unexpected keyword argument {min(unknown)!r}")
-        model = team.broadcast(Job(Settings(**options), team, progress).train(corpus))
+        model = comm.broadcast(Job(Settings(**options), comm, progress).train(corpus))
     assert model is not None
     return model
 
 
 @contextmanager
-def _team_of(comm: Any) -> Iterator[Team]:
+def _communicator_of(comm: Any) -> Iterator[Communicator]:
     if comm is None:
-        yield Team()
+        yield Communicator()
     else:
-        from memm_mpi.parallel.mpi import MpiTeam
+        from memm_mpi.parallel.mpi import MpiCommunicator
 
-        with closing(MpiTeam(comm)) as team:
-            yield team
+        with closing(MpiCommunicator(comm)) as comm:
+            yield comm
 
 
 @dataclass
 class Job:
     settings: Settings
-    team: Team
+    comm: Communicator
     progress: Callable[[Progress], object] | None = None
     interruption: Event = field(default_factory=Event)  # Set on any rank, it means save and stop.
 
     def featurize(self, corpus: Corpus, path: File) -> Dataset:
-        self.team.from_root(lambda: check_writable(path))
+        self.comm.from_root(lambda: check_writable(path))
         with self._threads() as threads:
-            dataset = Preparation(self.settings, self._init(), self.team, threads).dataset(corpus)
-        write_store(dataset, path, self.team)
+            dataset = Preparation(self.settings, self._init(), self.comm, threads).dataset(corpus)
+        write_store(dataset, path, self.comm)
         return dataset
 
     def train(self, corpus: Corpus) -> Model | None:
         """The model on rank 0, and None elsewhere."""
-        settings, team, clock = self.settings, self.team, Clock()
+        settings, comm, clock = self.settings, self.comm, Clock()
         sentence_folds = False
         if checkpoint := settings.checkpoint:
-            team.from_root(lambda: check_destination(checkpoint))
-            sentence_folds = settings.resume and team.from_root(
+            comm.from_root(lambda: check_destination(checkpoint))
+            sentence_folds = settings.resume and comm.from_root(
                 lambda: has_sentence_folds(checkpoint)
             )
         init = self._init()
         with self._threads() as threads:
-            dataset = Preparation(settings, init, team, threads, sentence_folds).dataset(corpus)
+            dataset = Preparation(settings, init, comm, threads, sentence_folds).dataset(corpus)
             choices = dataset.options | self._objective(dataset, init)
             sharded = settings.partition == "sharded"
             problem = Problem(
-                dataset, init, choices["model_type"], choices["l2"], sharded, team, threads, clock
+                dataset, init, choices["model_type"], choices["l2"], sharded, comm, threads, clock
             )
             counts = problem.transition_counts.astype(np.int64)
             counts += init.transitions.counts if init else 0
@@ -115,26 +119,26 @@ class Job:
                 reason = self._minimise(problem, monitor, threads, _identity(dataset, choices))
             if monitor.best_x is not None:
                 problem.x[:] = monitor.best_x
-            problem.share_weights()
+            problem.update_ghosts()
             record = self._record(dataset, choices, problem, monitor, threads, clock)
 
         schema, partition, weights = dataset.schema, problem.partition, problem.weights
         transitions = settle_transitions(schema, counts, problem.transitions())
         del dataset, problem, monitor  # Make room for the whole model.
         tables = assemble_tables(schema, partition, weights, init, prune=settings.l1 > 0)
-        if not team.is_root:
+        if not comm.is_root:
             return None
         model_type, record["stopped"] = choices["model_type"], reason
         temperature = temperature_for(schema, model_type)
         return Model(schema, model_type, tables, transitions, temperature, record)
 
     def _threads(self) -> Threads:
-        fair = fair_threads(self.team)
+        fair = fair_threads(self.comm)
         return Threads(self.settings.threads or fair)
 
     def _init(self) -> Model | None:
         path = self.settings.init
-        return self.team.from_root(lambda: Model.load(path)) if path else None
+        return self.comm.from_root(lambda: Model.load(path)) if path else None
 
     def _objective(self, dataset: Dataset, init: Model | None) -> dict[str, Any]:
         settings, templates = self.settings, dataset.schema.templates
@@ -157,16 +161,16 @@ class Job:
                 return held_out_score(problem, counts)
 
         tol = problem.schema.templates.tol if self.settings.tol is None else self.settings.tol
-        report = self.progress if self.team.is_root else None
+        report = self.progress if self.comm.is_root else None
         score = score_dev if problem.dev else None
         return Monitor(problem.x, tol, self.settings.max_iter, score, report)
 
     def _announce(self, dataset: Dataset, problem: Problem, threads: Threads) -> None:
-        weights = int(self.team.total(np.array([len(problem.x)], float))[0])
+        weights = int(self.comm.allreduce(np.array([len(problem.x)], float))[0])
         unit = "characters" if dataset.schema.task == "segment" else "tokens"
         _log.info(
             f"Training {weights:,} weights on {dataset.origin['sentences']:,} sentences"
-            f" ({dataset.origin['tokens']:,} {unit}); ranks: {self.team.size},"
+            f" ({dataset.origin['tokens']:,} {unit}); ranks: {self.comm.size},"
             f" threads each: {threads.count}."
         )
 
@@ -176,7 +180,7 @@ class Job:
         """Returns why it stopped."""
         settings = self.settings
         vectors = problem.x, problem.gradient, problem.scale
-        optimiser = Lbfgs(*vectors, settings.l1, problem.evaluate, problem.total, threads)
+        optimiser = Lbfgs(*vectors, settings.l1, problem.evaluate, problem.allreduce, threads)
         checkpoints = None
         if settings.checkpoint:
             parts = optimiser, monitor, problem.partition
@@ -195,14 +199,14 @@ class Job:
             try:
                 checkpoints.save()  # So that a higher --max-iter or a tighter --tol can carry on.
             except MemmError as error:
-                if self.team.is_root:
+                if self.comm.is_root:
                     warnings.warn(f"{error}. The model is finished without it", stacklevel=1)
         return reason
 
     def _attend_to(self, checkpoints: Checkpoints, problem: Problem, monitor: Monitor) -> None:
         is_due = monotonic() - checkpoints.last_saved >= self.settings.checkpoint_every
         is_due &= not monitor.reason_to_stop()
-        due, interrupted = problem.total(np.array([is_due, self.interruption.is_set()], float))
+        due, interrupted = problem.allreduce(np.array([is_due, self.interruption.is_set()], float))
         if due or interrupted:
             checkpoints.save()
             monitor.restart_timer()
@@ -213,13 +217,13 @@ class Job:
             )
 
     def _minimise_with_scipy(self, problem: Problem, monitor: Monitor) -> str:
-        from memm_mpi.training.scipy_reference import minimise
+        from memm_mpi.training.optimise.scipy_reference import minimise
 
         def finished(value: float, gradient_norm: float) -> bool:
             monitor.record(value, gradient_norm)
             return monitor.reason_to_stop() is not None
 
-        minimise(problem, self.team, finished)
+        minimise(problem, self.comm, finished)
         return monitor.reason_to_stop() or _NO_LOWER_POINT
 
     def _record(
@@ -235,7 +239,7 @@ class Job:
         objective = objectives[kept - 1] if kept else problem.evaluate()
         if not np.isfinite(objective):
             raise Diverged
-        seconds = self.team.allgather(clock.seconds)
+        seconds = self.comm.allgather(clock.seconds)
         how = ("optimizer", "partition", "max_iter")
         settings = choices | {"tol": min(monitor.tol, sys.float_info.max)}  # JSON has no infinity.
         settings |= {name: getattr(self.settings, name) for name in how}
@@ -247,10 +251,10 @@ class Job:
             "iterations": monitor.iterations,
             "kept_iteration": kept,
             "history": monitor.history,
-            "ranks": self.team.size,
+            "ranks": self.comm.size,
             "threads": threads.count,
             "seconds": {phase: [round(rank[phase], 4) for rank in seconds] for phase in PHASES},
-            "bytes_sent": self.team.allgather(problem.partition.bytes_sent()),
+            "bytes_sent": self.comm.allgather(problem.partition.bytes_sent()),
         }
 
 

@@ -7,20 +7,20 @@ from tests.support import run
 # Of bytes, to need only 2 GB a rank. It is the count of elements that MPI limits.
 PROGRAM = """
 import numpy as np
-from memm_mpi.parallel.mpi import MpiTeam
+from memm_mpi.parallel.mpi import MpiCommunicator
 
-team = MpiTeam()
-vector = np.full(2**31 + 5, 1 + team.rank, np.int8)
+comm = MpiCommunicator()
+vector = np.full(2**31 + 5, 1 + comm.rank, np.int8)
 vector[-1] *= 10
 
 def holds(most, last):
     return vector[:-1].min() == vector[:-1].max() == most and vector[-1] == last
 
-team.sum_to_root(vector)
-team.copy_from_root(vector)
+comm.reduce_array(vector)
+comm.broadcast_array(vector)
 assert holds(3, 30)
-vector += team.rank
-team.swap(*(({}, {1: vector}) if team.is_root else ({0: vector}, {})))
+vector += comm.rank
+comm.exchange(*(({}, {1: vector}) if comm.is_root else ({0: vector}, {})))
 assert holds(4, 31)
 """
 

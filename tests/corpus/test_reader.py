@@ -67,9 +67,7 @@ def test_the_opening_lines_bind_the_whole_file(write):
     assert "line 5001: '湖水' is not word/TAG" in outcome(path, 1000)
 
 
-@pytest.mark.parametrize(
-    ("sources", "options"), [([], {}), (["a"], {"form": "xml"}), (["a"], {"task": "parse"})]
-)
+@pytest.mark.parametrize(("sources", "options"), [([], {}), (["a"], {"format": "xml"})])
 def test_unusable_settings(sources, options):
     with pytest.raises(InputError):
         CorpusReader(sources, **options)

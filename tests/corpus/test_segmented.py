@@ -101,9 +101,9 @@ def test_faults_are_located(write, content, message):
 
 
 def test_a_given_form_overrides_detection(write):
-    assert sentences(write("湖/b 水/e"), form="pos") == [["湖", "水"]]
-    assert sentences(write("维 C\n湖 B"), form="words") == [["维", "C"], ["湖", "B"]]
-    assert sentences(write("中华人民共和国"), form="words") == [["中华人民共和国"]]
+    assert sentences(write("湖/b 水/e"), format="pos") == [["湖", "水"]]
+    assert sentences(write("维 C\n湖 B"), format="words") == [["维", "C"], ["湖", "B"]]
+    assert sentences(write("中华人民共和国"), format="words") == [["中华人民共和国"]]
 
 
 def test_all_whitespace_separates_words(write):
@@ -135,7 +135,7 @@ def test_rendered_corpora_read_back(write):
         ]
         part = Segmented.from_words(corpus)
         assert sentences(write(render(part, "columns"))) == corpus
-        assert sentences(write(render(part, "words")), form="words") == corpus
+        assert sentences(write(render(part, "words")), format="words") == corpus
         assert render(part, "text").replace(" ", "").split() == list(map("".join, corpus))
 
 

@@ -78,7 +78,7 @@ def test_a_prediction_without_cuts_is_scored(write):
 
 
 def test_the_form_is_the_gold_files(write):
-    assert score(write("三/m 哎/e"), write("三 哎"), form="pos")[0]["f1"] == 1
+    assert score(write("三/m 哎/e"), write("三 哎"), format="pos")[0]["f1"] == 1
 
 
 @pytest.mark.parametrize(

@@ -54,8 +54,8 @@ def test_a_full_disk_leaves_the_earlier_file(kind, tmp_path):
 def test_a_kill_while_saving_leaves_the_earlier_file(kind, tmp_path):
     (tmp_path / "earlier.h5").write_bytes(EARLIER)
     result = run(*with_small_disk("SIG_DFL"), *WRITERS[kind], ranks=2, status=None, cwd=tmp_path)
-    (draft,) = tmp_path.glob(".earlier.h5.*.part")
-    assert result.returncode != 0 and draft.stat().st_size > 0
+    (temporary,) = tmp_path.glob(".earlier.h5.*.part")
+    assert result.returncode != 0 and temporary.stat().st_size > 0
     assert (tmp_path / "earlier.h5").read_bytes() == EARLIER
 
 
@@ -72,7 +72,7 @@ def test_an_unwritable_file_fails_before_the_corpus_is_read(flag, tmp_path):
 def test_an_error_on_one_rank_ends_the_job_with_one_message(rank, tmp_path):
     failing = memm_mpi_after(f"""
 from memm_mpi.parallel.launch import launched_rank
-from memm_mpi.training.problem import Problem
+from memm_mpi.training.objective.objective import Problem
 if launched_rank() == {rank}:
     Problem.evaluate = lambda self: bytearray(1 << 60)
 """)

@@ -50,11 +50,11 @@ def test_ranks_on_one_host_count_their_memory_together():
 import pytest
 from memm_mpi import MemmError
 from memm_mpi.parallel import launch, resources
-team = launch.launched_team()
+comm = launch.launched_communicator()
 most = resources._free_on_host() * 2 // 3
-resources.require_memory(team, most if team.is_root else 0, "one", "")
+resources.require_memory(comm, most if comm.is_root else 0, "one", "")
 with pytest.raises(MemmError, match="on host"):
-    resources.require_memory(team, most, "all", "")
+    resources.require_memory(comm, most, "all", "")
 """
     run(sys.executable, "-m", "mpi4py", "-c", program, ranks=3)
 

@@ -11,7 +11,7 @@ import pytest
 
 from memm_mpi import FileFormatError, InputError, Model, Segmenter, train
 from memm_mpi.cli.inspect import _description
-from memm_mpi.parallel.team import Team
+from memm_mpi.parallel.communicator import Communicator
 from memm_mpi.settings import Settings
 from memm_mpi.training.job import Job
 from tests.storage.test_model_file import header_with, replace
@@ -31,7 +31,7 @@ USES = {
 def originals(tmp_path_factory):
     folder = tmp_path_factory.mktemp("originals")
     train(CORPUS, checkpoint=folder / "checkpoint", **OPTIONS).save(folder / "model")
-    Job(Settings(**OPTIONS), Team()).featurize(CORPUS, folder / "store")
+    Job(Settings(**OPTIONS), Communicator()).featurize(CORPUS, folder / "store")
     return folder
 
 

@@ -15,7 +15,7 @@ import pytest
 from memm_mpi import Model, train
 from memm_mpi.atomic import replacing
 from memm_mpi.cli.output import open_output
-from memm_mpi.parallel.team import Team
+from memm_mpi.parallel.communicator import Communicator
 from memm_mpi.settings import Settings
 from memm_mpi.signals import signals_held
 from memm_mpi.storage import hdf5
@@ -71,7 +71,7 @@ def savers():
     model, options = train(CORPUS, templates="classic"), {"templates": "classic", "threads": 1}
     return {
         "model": model.save,
-        "store": lambda path: Job(Settings(**options), Team()).featurize(CORPUS, path),
+        "store": lambda path: Job(Settings(**options), Communicator()).featurize(CORPUS, path),
         "checkpoint": lambda path: train(CORPUS, checkpoint=path, max_iter=2, **options),
     }
 

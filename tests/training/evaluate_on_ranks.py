@@ -5,20 +5,20 @@ import sys
 
 import numpy as np
 
-from memm_mpi.parallel.launch import launched_team
-from memm_mpi.training.collection import Collection
+from memm_mpi.parallel.launch import launched_communicator
+from memm_mpi.training.parameters.gather import Gatherer
 from tests.training.reference import make_problem
 
-team = launched_team()
+comm = launched_communicator()
 results = {}
-with team.guard():
+with comm.guard():
     for number, options in enumerate(json.loads(sys.argv[1])):
-        problem = make_problem(options.pop("corpus"), team, l2=0.2, **options)
-        collection = Collection(problem.partition)
-        weights = np.random.default_rng(0).normal(0, 0.1, collection.bounds[-1])
-        collection.deal(weights.astype(np.float32), problem.x)
+        problem = make_problem(options.pop("corpus"), comm, l2=0.2, **options)
+        gatherer = Gatherer(problem.partition)
+        weights = np.random.default_rng(0).normal(0, 0.1, gatherer.bounds[-1])
+        gatherer.scatter(weights.astype(np.float32), problem.x)
         results[f"value{number}"] = problem.evaluate()
-        results[f"gradient{number}"] = collection.collect(problem.gradient)
-        results[f"keys{number}"] = [key for rows in collection.rows for key in rows["key"]]
-if team.is_root:
+        results[f"gradient{number}"] = gatherer.gather(problem.gradient)
+        results[f"keys{number}"] = [key for rows in gatherer.rows for key in rows["key"]]
+if comm.is_root:
     np.savez(sys.argv[2], **results)

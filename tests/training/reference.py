@@ -6,21 +6,21 @@ import numpy as np
 
 from memm_mpi.features.padding import PAD
 from memm_mpi.features.rows import observed_pairs
-from memm_mpi.parallel.team import Team
+from memm_mpi.parallel.communicator import Communicator
 from memm_mpi.settings import Settings
 from memm_mpi.threads import Threads
 from memm_mpi.training.clock import Clock
-from memm_mpi.training.preparation import Preparation
-from memm_mpi.training.problem import Problem
+from memm_mpi.training.data.load import Preparation
+from memm_mpi.training.objective.objective import Problem
 
 
-def make_problem(corpus, team=None, **options):
-    settings, team = Settings(**options), team or Team()
+def make_problem(corpus, comm=None, **options):
+    settings, comm = Settings(**options), comm or Communicator()
     threads = Threads(settings.threads or 1)
-    dataset = Preparation(settings, None, team, threads).dataset(corpus)
+    dataset = Preparation(settings, None, comm, threads).dataset(corpus)
     sharded = settings.partition == "sharded"
     model_type = settings.model_type or "factored"
-    return Problem(dataset, None, model_type, settings.l2, sharded, team, threads, Clock())
+    return Problem(dataset, None, model_type, settings.l2, sharded, comm, threads, Clock())
 
 
 def weight_names(problem):

@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import Lasso
 
 from memm_mpi.threads import Threads
-from memm_mpi.training.lbfgs import Lbfgs
+from memm_mpi.training.optimise.lbfgs import Lbfgs
 
 
 def minimise(function, size, l1=0.0, scale=1.0, threads=1):

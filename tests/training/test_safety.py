@@ -9,10 +9,10 @@ import pytest
 
 from memm_mpi import MemmError, Model, Tagger, train
 from memm_mpi.evaluation import TagScorer
-from memm_mpi.parallel.team import Team
+from memm_mpi.parallel.communicator import Communicator
 from memm_mpi.settings import Settings
 from memm_mpi.training.job import Job
-from memm_mpi.training.monitor import Monitor
+from memm_mpi.training.optimise.stopping import Monitor
 from tests.support import CHUNKS, HELD_OUT, SAMPLE
 from tests.training.test_train import f1, sentences_of
 
@@ -61,7 +61,7 @@ def test_the_dev_score_is_that_of_evaluate_with_unseen_types(write, tmp_path, th
     text = CHUNKS.read_text("utf-8").replace("-PP", "-NEW").replace("-VP", "-NEWER")
     corpus, options = CHUNKS, {"task": "tag", "dev": write(text)}
     if through_a_store:
-        Job(Settings(**options), Team()).featurize(CHUNKS, corpus := tmp_path / "store.h5")
+        Job(Settings(**options), Communicator()).featurize(CHUNKS, corpus := tmp_path / "store.h5")
         options = {}
     model, scorer = train(corpus, **options), TagScorer()
     for sentence in text.strip().split("\n\n"):

@@ -6,7 +6,7 @@ import numpy as np
 
 from memm_mpi.arrays import F32
 from memm_mpi.kernels import kernel
-from memm_mpi.parallel.launch import launched_team
+from memm_mpi.parallel.launch import launched_communicator
 
 
 @kernel
@@ -17,9 +17,9 @@ def add_up(numbers: F32) -> float:
     return total
 
 
-team = launched_team()
-team.wait()
+comm = launched_communicator()
+comm.barrier()
 assert add_up(np.arange(5, dtype=np.float32)) == 10
-compiled = team.gather("numba" in sys.modules)
-if team.is_root:
+compiled = comm.gather("numba" in sys.modules)
+if comm.is_root:
     print(sum(compiled))

@@ -1,0 +1,35 @@
+"""The formats of corpus. Each is a module with a `FORMAT`, and is named in the registry."""
+
+from importlib import import_module
+
+from memm_mpi import registry
+from memm_mpi.corpus.block import Block
+from memm_mpi.corpus.formats import columns
+from memm_mpi.corpus.formats.format import Format
+from memm_mpi.corpus.lookalikes import refuse_other_formats
+from memm_mpi.corpus.opening import Opening
+from memm_mpi.corpus.segmented import Segmented
+from memm_mpi.corpus.tagged import Tagged
+
+FORMATS: dict[str, Format] = {
+    name: import_module(f"{__name__}.{name}").FORMAT for name in registry.FORMATS
+}
+
+
+def detect_format(opening: Opening) -> Format:
+    refuse_other_formats(opening)
+    format = next(format for format in FORMATS.values() if format.fits(opening))
+    # A tagger cannot use bare words, so there an even table is columns whatever its tags are.
+    if opening.needs_tags and not format.parse_tagged and columns.is_even_table(opening):
+        return columns.FORMAT
+    return format
+
+
+def parse_segmented(block: Block) -> Segmented:
+    return FORMATS[block.format].parse_segmented(block)
+
+
+def parse_tagged(block: Block) -> Tagged:
+    if parse := FORMATS[block.format].parse_tagged:
+        return parse(block)
+    raise block.error(block.first_line, "bare words have no tags to learn from")

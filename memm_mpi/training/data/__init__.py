@@ -1,0 +1,1 @@
+"""From a corpus or a feature store to each rank's examples."""

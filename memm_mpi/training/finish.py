@@ -1,0 +1,40 @@
+"""From the ranks' weights to the tables of one model."""
+
+import numpy as np
+
+from memm_mpi.arrays import F32
+from memm_mpi.features.rows import Rows, is_sparse, observed_pairs
+from memm_mpi.features.schema import Schema
+from memm_mpi.model import Model, TableWeights
+from memm_mpi.training.parameters.gather import Gatherer
+from memm_mpi.training.parameters.partition import Partition
+from memm_mpi.training.warm_start import WarmStart
+
+
+def assemble_tables(
+    schema: Schema, partition: Partition, weights: F32, init: Model | None, prune: bool
+) -> list[TableWeights]:
+    """On rank 0; elsewhere the list is empty."""
+    gatherer = Gatherer(partition)
+    whole = gatherer.gather(weights[partition.owned])
+    tables = []
+    for number, rows in enumerate(gatherer.rows[: len(schema.templates.tables)]):
+        table_weights = whole[gatherer.bounds[number] : gatherer.bounds[number + 1]]
+        table = TableWeights(rows["value"].copy(), rows["observed"].copy(), table_weights)
+        if init:
+            table = WarmStart(init, schema).completed(number, table)
+        tables.append(_without_zeros(table) if prune and len(table.values) else table)
+    return tables
+
+
+def _without_zeros(table: TableWeights) -> TableWeights:
+    rows: Rows = table.rows()
+    if not is_sparse(rows):
+        full = table.weights.reshape(len(rows), -1)
+        kept = full.any(axis=1)
+        return TableWeights(table.values[kept], table.observed[kept], full[kept].reshape(-1))
+    row, pair = (index[table.weights == 0] for index in observed_pairs(rows))
+    observed = table.observed.copy()
+    np.bitwise_xor.at(observed, (row, pair // 8), (128 >> pair % 8).astype(np.uint8))
+    kept = observed.any(axis=1)
+    return TableWeights(table.values[kept], observed[kept], table.weights[table.weights != 0])

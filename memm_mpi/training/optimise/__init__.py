@@ -1,0 +1,1 @@
+"""Minimising the objective: L-BFGS, when to stop, and checkpoints."""

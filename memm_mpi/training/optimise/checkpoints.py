@@ -1,0 +1,112 @@
+"""Saving a run and taking it up again, on any ranks."""
+
+import logging
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+import numpy as np
+
+from memm_mpi.arrays import F32
+from memm_mpi.atomic import check_writable
+from memm_mpi.errors import InputError
+from memm_mpi.settings import File, flag
+from memm_mpi.storage.checkpoint_file import (
+    read_header,
+    read_vector,
+    require_checkpoint,
+    write_checkpoint,
+)
+from memm_mpi.training.optimise.lbfgs import Lbfgs
+from memm_mpi.training.optimise.stopping import Monitor
+from memm_mpi.training.parameters.gather import Gatherer
+from memm_mpi.training.parameters.partition import Partition
+
+_DIFFERENCES = {"corpus": "another corpus", "folds": "features that another release extracted"}
+_log = logging.getLogger(__name__)
+
+
+def check_destination(path: File) -> None:
+    """Only a checkpoint may be replaced by one: a model named here by mistake would be lost."""
+    check_writable(path)
+    if Path(path).exists() and Path(path).stat().st_size:
+        require_checkpoint(path)
+
+
+def has_sentence_folds(path: File) -> bool:
+    """Whether there is a checkpoint that needs the folds of format version 1."""
+    return Path(path).exists() and "folds" not in read_header(path)["identity"]
+
+
+class Checkpoints:
+    def __init__(
+        self,
+        path: File,
+        identity: dict[str, Any],
+        optimiser: Lbfgs,
+        monitor: Monitor,
+        partition: Partition,
+    ) -> None:
+        """`identity` holds all that defines the objective. A run resumes only its own."""
+        self._path, self._identity, self._comm = path, identity, partition.comm
+        self._optimiser, self._monitor = optimiser, monitor
+        self._gatherer = Gatherer(partition)
+        self.last_saved = monotonic()
+
+    def save(self) -> None:
+        header = {
+            "identity": self._identity,
+            "history": self._monitor.history,
+            "kept_iteration": self._monitor.kept_iteration,
+            "optimiser": self._optimiser.numbers(),
+        }
+        vectors = ((name, self._gatherer.gather(vector)) for name, vector in self._vectors())
+
+        def write() -> None:
+            try:
+                if self._comm.is_root:
+                    write_checkpoint(self._path, header, vectors)
+            finally:
+                for _ in vectors:  # The others send, and rank 0 must receive even on a full disk.
+                    pass
+
+        self._comm.each(write)
+        self.last_saved = monotonic()
+
+    def restore(self) -> bool:
+        """False if there is no checkpoint yet."""
+        header = self._comm.from_root(self._matching_header)
+        if header is None:
+            return False
+        for name, vector in self._vectors():
+            self._gatherer.scatter(self._comm.each(partial(self._read, name)), vector)
+        self._optimiser.set_numbers(header["optimiser"])
+        self._monitor.history = {name: header["history"][name] for name in self._monitor.history}
+        self._monitor.kept_iteration = header["kept_iteration"]
+        _log.info("Resuming from %s after iteration %d.", self._path, self._monitor.iterations)
+        return True
+
+    def _matching_header(self) -> dict[str, Any] | None:
+        if not Path(self._path).exists():
+            return None
+        header = read_header(self._path)
+        for name in self._identity | header["identity"]:
+            if header["identity"].get(name) != self._identity.get(name):
+                what = _DIFFERENCES.get(name, f"other settings ({flag(name)})")
+                raise InputError(
+                    f"the checkpoint {self._path} is from {what}: repeat the command that wrote it,"
+                    " or leave out --resume to start again"
+                )
+        return header
+
+    def _read(self, name: str) -> F32:
+        if not self._comm.is_root:
+            return np.zeros(0, np.float32)
+        return read_vector(self._path, name, self._gatherer.bounds[-1])
+
+    def _vectors(self) -> Iterator[tuple[str, F32]]:
+        yield from self._optimiser.vectors()
+        if self._monitor.best_x is not None:
+            yield "best_x", self._monitor.best_x

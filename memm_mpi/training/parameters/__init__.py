@@ -1,0 +1,1 @@
+"""Which rank holds which weights, and how they travel."""
