@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from memm_mpi.decoding.segmenter import Segmenter
     from memm_mpi.decoding.tagger import Tagger
     from memm_mpi.model import Model
-    from memm_mpi.training.job import train
+    from memm_mpi.training.api import train
     from memm_mpi.training.optimise.stopping import Progress
 else:
     # Imported on first use, so that a program that only segments never loads the trainer.
@@ -30,7 +30,7 @@ else:
         "Progress": "training.optimise.stopping",
         "Segmenter": "decoding.segmenter",
         "Tagger": "decoding.tagger",
-        "train": "training.job",
+        "train": "training.api",
     }
 
     def __getattr__(name):

@@ -4,15 +4,14 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
+from memm_mpi import registry
 from memm_mpi.cli import options
 from memm_mpi.cli.output import json_line, open_output, say, table
 from memm_mpi.cli.segment import make_segmenter
-from memm_mpi.errors import InputError
 from memm_mpi.settings import flag
 
 if TYPE_CHECKING:
     from memm_mpi import Model
-    from memm_mpi.evaluation import TagScorer, WordScorer
 
 
 @click.command()
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
 )
 @click.option(
     "--task",
-    type=click.Choice(["segment", "tag"]),
+    type=click.Choice(registry.TASKS),
     help="What --predicted holds: spaced words (the default), or columns that end in a tag.",
 )
 @click.option(
@@ -57,33 +56,38 @@ def evaluate(
       memm-mpi evaluate gold.txt -m model.h5 --errors 10
     """
     from memm_mpi import Model
-    from memm_mpi.evaluation import TagScorer, score_prediction, score_tag_prediction
+    from memm_mpi.corpus import CorpusReader
+    from memm_mpi.decoding.decoders import DECODERS
+    from memm_mpi.tasks import TASKS
 
     if bool(model_path) == bool(predicted):
         raise click.UsageError("Give either -m MODEL or --predicted FILE.")
     if predicted and len(gold) > 1:
         raise click.UsageError("--predicted is scored against one GOLD file.")
     model = Model.load(model_path) if model_path else None
-    tagging = (model.schema.task if model else task) == "tag"
-    if model and task not in (None, model.schema.task):
-        raise click.UsageError(f"{model_path} is a model for --task {model.schema.task}.")
+    kind = model.schema.task if model else TASKS[task or "segment"]
+    if task not in (None, kind.name):
+        raise click.UsageError(f"{model_path} is a model for --task {kind.name}.")
     if model:
         _refuse_flags(["predicted_encoding"], "--predicted")
-    if tagging:
+    if kind.needs_tags:
         _refuse_flags(["vocabulary"], "segmentation")
-    if tagging or predicted:
+    if kind.needs_tags or predicted:
         _refuse_flags(segmenting, "-m with a segmentation model")
-    scorer: Any = TagScorer() if tagging else _word_scorer(vocabulary, model)
+
+    scorer = kind.scorer(_vocabulary(vocabulary, model))
     reading: dict[str, Any] = {"format": format, "encoding": encoding}
-    if predicted:
-        score = score_tag_prediction if tagging else score_prediction
-        notes = score(gold[0], predicted, scorer, predicted_encoding=predicted_encoding, **reading)
-        for note in notes:
+    if model:
+        decoder: Any = (
+            DECODERS[kind.name](model) if kind.needs_tags else make_segmenter(model, **segmenting)
+        )
+        for block in CorpusReader(gold, needs_tags=kind.needs_tags, **reading).blocks():
+            for answers in decoder.answers(kind.parse(block), block.source):
+                scorer.add(*answers)
+    else:
+        reading["predicted_encoding"] = predicted_encoding
+        for note in kind.score_file(gold[0], predicted, scorer, **reading):
             say(f"memm-mpi: warning: {note}")
-    elif model and tagging:
-        _score_tagger(model, gold, scorer, reading)
-    elif model:
-        _score_segmenter(model, gold, scorer, reading, segmenting)
     scores = scorer.scores() | ({"errors": scorer.commonest_errors(errors)} if errors else {})
     with open_output() as stream:
         stream.write(json_line(scores) if as_json else "\n".join(_tables(scores)))
@@ -96,45 +100,12 @@ def _refuse_flags(names: Iterable[str], purpose: str) -> None:
             raise click.UsageError(f"{flag(name)} is only for {purpose}.")
 
 
-def _word_scorer(vocabulary: str | None, model: "Model | None") -> "WordScorer":
+def _vocabulary(path: str | None, model: "Model | None") -> set[str] | None:
     from memm_mpi.corpus import read_word_list
-    from memm_mpi.evaluation import WordScorer
 
-    if vocabulary:
-        return WordScorer({entry.word for entry in read_word_list(vocabulary)})
-    return WordScorer(set(model.schema.known.words) if model else None)
-
-
-def _score_segmenter(
-    model: "Model",
-    gold: tuple[str, ...],
-    scorer: "WordScorer",
-    reading: dict[str, Any],
-    segmenting: dict[str, Any],
-) -> None:
-    from memm_mpi.corpus import join_words, read_segmented
-
-    segmenter = make_segmenter(model, **segmenting)
-    for part in read_segmented(gold, **reading):
-        for words in part.sentences():
-            tokens = ("".join(token.split()) for token in segmenter.cut(join_words(words)))
-            scorer.add(words, [token for token in tokens if token])
-
-
-def _score_tagger(
-    model: "Model", gold: tuple[str, ...], scorer: "TagScorer", reading: dict[str, Any]
-) -> None:
-    from memm_mpi import Tagger
-    from memm_mpi.corpus import read_tagged
-
-    tagger, width = Tagger(model), model.schema.width
-    for part in read_tagged(gold, **reading):
-        if part.tags and len(part.columns) != width:
-            found = len(part.columns)
-            raise InputError(f"{gold[0]} has {found} feature columns, and the model reads {width}")
-        sentences = list(part.sentences())
-        for rows, tags in zip(sentences, tagger.tag_batch(sentences), strict=True):
-            scorer.add([row[-1] for row in rows], tags)
+    if path:
+        return {entry.word for entry in read_word_list(path)}
+    return set(model.schema.columns.known.words) if model else None
 
 
 def _tables(scores: dict[str, Any]) -> Iterator[str]:

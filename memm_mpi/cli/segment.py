@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +10,8 @@ from memm_mpi.cli.output import json_line, open_output, refuse_feeding_back, ref
 from memm_mpi.errors import InputError
 
 if TYPE_CHECKING:
-    from memm_mpi import Model, Segmenter
+    from memm_mpi import Model
+    from memm_mpi.decoding.decoders import TextDecoder
 
 _SHARE = 1 << 18  # The characters that a thread takes at a time.
 
@@ -84,7 +85,7 @@ def segment(
                 stream.flush()
         return
 
-    render: Callable[[str], str] = partial(segmenter._cut_lines, delimiter=delimiter)
+    render: Callable[[str], str] = partial(segmenter.cut_lines, delimiter=delimiter)
     if to == "jsonl":
         render = partial(_as_json, segmenter)
     with open_output(output) as stream, Threads(threads or len(usable_cores())) as pool:
@@ -95,12 +96,12 @@ def segment(
 
 def make_segmenter(
     model: "Model", user_dict: Sequence[str], force_dict: bool, rules: str
-) -> "Segmenter":
-    from memm_mpi import Segmenter
+) -> "TextDecoder":
+    from memm_mpi.decoding.decoders import TextDecoder
 
     if force_dict and not user_dict:
         raise InputError("--force-dict needs --user-dict FILE")
-    segmenter = Segmenter(model, rules=[] if rules == "none" else rules.replace(",", " ").split())
+    segmenter = TextDecoder(model, rules=[] if rules == "none" else rules.replace(",", " ").split())
     for path in user_dict:
         segmenter.load_userdict(path, force=force_dict)
     return segmenter
@@ -122,36 +123,30 @@ def _shares(lines: str) -> Iterator[str]:
         start = stop
 
 
-def _ranked(segmenter: "Segmenter", line: str, nbest: int) -> Iterable[tuple[list[str], float]]:
-    from memm_mpi.decoding.ranked_cuts import ranked_cuts
-
-    return ranked_cuts(line, segmenter._lattice(line), nbest)
-
-
 def _as_ranked_lines(
-    segmenter: "Segmenter", line: str, nbest: int, delimiter: str
+    segmenter: "TextDecoder", line: str, nbest: int, delimiter: str
 ) -> Iterator[str]:
-    for words, probability in _ranked(segmenter, line, nbest):
+    for words, probability in segmenter.iter_nbest(line, nbest):
         yield f"{probability:.6g}\t{delimiter.join(word for word in words if not word.isspace())}\n"
     yield "\n"
 
 
-def _as_ranked_json(segmenter: "Segmenter", line: str, nbest: int) -> Iterator[str]:
+def _as_ranked_json(segmenter: "TextDecoder", line: str, nbest: int) -> Iterator[str]:
     """One JSON object, in pieces."""
     closing = "]}\n"
     yield json_line({"tokens": _tokens(segmenter, line), "nbest": []}).removesuffix(closing)
-    for rank, (words, probability) in enumerate(_ranked(segmenter, line, nbest)):
+    for rank, (words, probability) in enumerate(segmenter.iter_nbest(line, nbest)):
         separator = ", " if rank else ""
         yield separator + json_line({"words": words, "probability": probability}).rstrip("\n")
     yield closing
 
 
-def _as_json(segmenter: "Segmenter", lines: str) -> str:
+def _as_json(segmenter: "TextDecoder", lines: str) -> str:
     answers = ({"tokens": _tokens(segmenter, line)} for line in lines.split("\n")[:-1])
     return "".join(map(json_line, answers))
 
 
-def _tokens(segmenter: "Segmenter", line: str) -> list[dict[str, Any]]:
+def _tokens(segmenter: "TextDecoder", line: str) -> list[dict[str, Any]]:
     tokens = zip(segmenter.tokenize(line), segmenter.probabilities(line), strict=True)
     return [
         {"word": word, "start": start, "end": end, "probability": round(probability, 6)}

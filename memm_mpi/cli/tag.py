@@ -44,7 +44,7 @@ def tag(
     if nbest is not None:
         check_nbest(nbest)
     loaded = Model.load(model)
-    tagger, widths = Tagger(loaded), (loaded.schema.width, loaded.schema.width + 1)
+    tagger, widths = Tagger(loaded), (loaded.schema.columns.width, loaded.schema.columns.width + 1)
     with open_output(output) as stream:
         for source in files or ["-"]:
             opening: list[list[str]] = []

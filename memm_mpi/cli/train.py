@@ -76,7 +76,7 @@ def featurize(corpus: tuple[str, ...], output: str, **flags: Any) -> None:
     settings = Settings(**flags)
     with _job(settings, corpus, output) as job:
         job.comm.from_root(lambda: refuse_overwriting(output, [settings.init]))
-        sentences = job.featurize(corpus, output).origin["sentences"]
+        sentences = job.featurize(corpus, output).origin.sentences
     say(f"Wrote the features of {sentences:,} sentences to {output}.")
 
 

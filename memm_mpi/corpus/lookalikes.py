@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from memm_mpi.corpus.opening import Opening, most
 
-# Mean word lengths that only clauses radius. Real Chinese and Japanese corpora are near 1.7,
+# Mean word lengths that only clauses reach. Real Chinese and Japanese corpora are near 1.7,
 # and alphabetic ones near 5.
 _CJK_CLAUSE, _ANY_CLAUSE = 5, 12
 _CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]")

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
+from typing import TypedDict
 
 from memm_mpi.corpus.block import Block, quote
 from memm_mpi.corpus.formats import FORMATS, detect_format, parse_segmented, parse_tagged
@@ -15,6 +16,12 @@ from memm_mpi.corpus.segmented import Segmented
 from memm_mpi.corpus.tagged import Tagged
 from memm_mpi.corpus.text import Source, name_of, read_text
 from memm_mpi.errors import InputError
+
+
+class CorpusFile(TypedDict):
+    name: str
+    form: str  # Its format.
+    sha256: str
 
 
 class CorpusReader:
@@ -38,7 +45,7 @@ class CorpusReader:
             raise InputError("no corpus files were given")
         self.sources, self.format, self.encoding = sources, format, encoding
         self.needs_tags, self.allow_raw_text = needs_tags, allow_raw_text
-        self.files: list[dict[str, str]] = []
+        self.files: list[CorpusFile] = []
 
     def blocks(self, size: Callable[[], int] = lambda: 1 << 18) -> Iterator[Block]:
         """Blocks that each end with the sentence that brings them to `size()` characters."""

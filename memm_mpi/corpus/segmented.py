@@ -26,6 +26,8 @@ class Segmented:
     tags: U8
     lengths: I64
 
+    width = 1
+
     @classmethod
     def join(cls, parts: Iterable["Segmented"]) -> "Segmented":
         parts = [cls.from_words([]), *parts]
@@ -56,9 +58,23 @@ class Segmented:
         edges = starts.view(np.uint8)
         return cls(codes, _TAG_BY_EDGES.take(2 * edges + np.roll(edges, -1)), lengths)
 
+    def select(self, keep: Array) -> "Segmented":
+        """The sentences that a mask picks."""
+        kept = np.repeat(keep, self.lengths)
+        return Segmented(self.codes[kept], self.tags[kept], self.lengths[keep])
+
+    def tag_names(self) -> set[str]:
+        return set(BMES)
+
+    def tag_numbers(self, names: Sequence[str]) -> Array:
+        return np.array([names.index(tag) for tag in BMES], np.uint8)[self.tags]
+
+    def word_stops(self) -> I64:
+        return np.flatnonzero(self.tags >= E) + 1
+
     def sentences(self) -> Iterator[list[str]]:
         text = to_text(self.codes)
-        cuts = np.append(0, np.flatnonzero(self.tags >= E) + 1)
+        cuts = np.append(0, self.word_stops())
         for first, last in pairwise(np.searchsorted(cuts, bounds_of(self.lengths)).tolist()):
             yield [text[start:stop] for start, stop in pairwise(cuts[first : last + 1].tolist())]
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain, compress, pairwise
 
 import numpy as np
 
-from memm_mpi.arrays import I64, bounds_of
+from memm_mpi.arrays import I64, Array, bounds_of
 from memm_mpi.corpus.rows import wrong_width
 from memm_mpi.errors import InputError
 
@@ -66,6 +66,23 @@ class Tagged:
             fields += sentence
             lengths.append(len(sentence) // width)
         return cls.from_fields(fields, width, lengths)
+
+    @property
+    def width(self) -> int:
+        return len(self.columns)
+
+    def select(self, keep: Array) -> "Tagged":
+        """The sentences that a mask picks."""
+        kept = np.repeat(keep, self.lengths).tolist()
+        *columns, tags = (list(compress(column, kept)) for column in (*self.columns, self.tags))
+        return Tagged(columns, tags, self.lengths[keep])
+
+    def tag_names(self) -> set[str]:
+        return set(self.tags)
+
+    def tag_numbers(self, names: Sequence[str]) -> Array:
+        numbers = {name: number for number, name in enumerate(names)}
+        return np.array([numbers[tag] for tag in self.tags], np.uint16)
 
     def sentences(self) -> Iterator[list[list[str]]]:
         for start, stop in pairwise(bounds_of(self.lengths).tolist()):

@@ -20,27 +20,53 @@ from memm_mpi.arrays import (
     to_codes,
     to_text,
 )
-from memm_mpi.corpus import B, E, M, S
-from memm_mpi.decoding.gaps import CUT, JOIN, TIED
-from memm_mpi.decoding.rules import SPACE, mark_gaps, needs_overrides
-from memm_mpi.decoding.weights import IndexedWeights, find_rows
+from memm_mpi.corpus.labels import LabelSet
+from memm_mpi.decoding.gaps import CUT, FREE, JOIN, TIED
+from memm_mpi.decoding.rules import SPACE, mark_gaps, model_flags, needs_overrides
+from memm_mpi.decoding.weights import IndexedWeights, find_rows, index_weights
 from memm_mpi.features.padding import PAD
 from memm_mpi.features.scoring import Lookup, add_up_scores, new_scores
-from memm_mpi.features.text_columns import Knowledge, derive_sentence, empty_columns
+from memm_mpi.features.text.columns import ProviderStates, TextColumns, derive_passage
 from memm_mpi.kernels import Fixed, inline, kernel
-from memm_mpi.lattice.chain import Chain, normalise_locally
+from memm_mpi.kernels.vector import load, store
+from memm_mpi.lattice.chain import Chain, make_chain, normalise_locally
 from memm_mpi.lattice.viterbi import viterbi
+from memm_mpi.model import Model
 
-_TAGS = 4
 _USUAL_LENGTH = 20_000  # A longer line gets a workspace of its own, which is not kept.
 _NEWLINE = ord("\n")
 
 
 class Engine(NamedTuple):
     flags: U8
-    knowledge: Knowledge
+    providers: ProviderStates
+    column_count: int
     weights: IndexedWeights
     chain: Chain
+    ends_word: U8  # By tag.
+    barred: F32x2  # (gap, tag): minus infinity for the tags that the gap rules out, and else 0.
+
+
+def make_engine(model: Model, rules: frozenset[str]) -> Engine:
+    schema, used = model.schema, model.schema.templates.columns
+    assert isinstance(schema.columns, TextColumns)
+    return Engine(
+        model_flags(rules, schema.columns.known),
+        schema.columns.states(used),
+        len(schema.columns.derived(used)),
+        index_weights(model)[0],
+        make_chain(model.model_type, model.transitions.scores, model.transitions.legal),
+        schema.labels.has_role("ES").view(np.uint8),
+        _barred_tags(schema.labels),
+    )
+
+
+def _barred_tags(labels: LabelSet) -> F32x2:
+    """CUT and JOIN bear on the character after the gap, and TIED on the one before it."""
+    barred = np.zeros((4, len(labels)), np.float32)
+    for gap, roles in (CUT, "IE"), (JOIN, "BS"), (TIED, "BE"):
+        barred[gap, labels.has_role(roles)] = -np.inf
+    return barred
 
 
 class _Workspace(NamedTuple):
@@ -66,18 +92,18 @@ class _Stream(NamedTuple):
 
 
 def _workspace(engine: Engine, size: int) -> _Workspace:
-    padded = size + 2 * engine.weights.plan.radius
+    padded, tags = size + 2 * engine.weights.plan.radius, len(engine.ends_word)
     return _Workspace(
         gaps=np.empty(size + 1, np.uint8),
         codes=np.empty(size, np.uint32),
         origins=np.empty(size, np.uint32),
-        columns=empty_columns(engine.knowledge, padded),
+        columns=np.full((engine.column_count, padded), PAD, np.uint32),
         costs=np.empty(size + 1),
         keys=np.empty(padded, np.uint64),
         row_cells=np.empty((len(engine.weights.index_bounds) - 1, padded), np.uint32),
-        scores=new_scores(size, _TAGS),
+        scores=new_scores(size, tags),
         path=np.empty(size, np.uint16),
-        scratch=np.empty(_TAGS, np.float32),
+        scratch=np.empty(tags, np.float32),
     )
 
 
@@ -86,10 +112,10 @@ class Cutter:
 
     def __init__(self, engine: Engine) -> None:
         self._engine, self._work = engine, _workspace(engine, _USUAL_LENGTH)
-        self._is_sparse = engine.weights.is_sparse
+        self._constants = len(engine.ends_word), engine.weights.is_sparse
         text, output = np.empty(_USUAL_LENGTH, np.uint32), np.empty(2 * _USUAL_LENGTH, np.uint32)
         stream = _Stream(text, np.zeros(3, np.int64), output, to_codes("\0"), by_lines=False)
-        self._cut = _cut.bind(engine, self._work, stream, self._is_sparse)
+        self._cut = _cut.bind(engine, self._work, stream, *self._constants)
         self._input, self._output = text.data.cast("B"), output.data
         self._cursor = stream.cursor.data
 
@@ -110,7 +136,7 @@ class Cutter:
         text, cursor = to_codes(lines), np.array([0, len(lines), 0])
         output = np.empty(len(text) * (1 + len(delimiter)), np.uint32)
         stream = _Stream(text, cursor, output, to_codes(delimiter), by_lines=True)
-        cut = _cut.bind(self._engine, self._work, stream, self._is_sparse)
+        cut = _cut.bind(self._engine, self._work, stream, *self._constants)
         while True:
             yield to_text(output[: cut()])
             if cursor[2] == len(lines):
@@ -121,12 +147,14 @@ class Cutter:
     def score(self, codes: U32, overrides: U8) -> tuple[F32x2, I64]:
         """The scores, under all rules, of the characters that the model sees; and their places."""
         work = self._work if len(codes) <= _USUAL_LENGTH else _workspace(self._engine, len(codes))
-        size = _score(self._engine, work, codes, overrides, self._is_sparse)
+        size = _score(self._engine, work, codes, overrides, *self._constants)
         return work.scores[:size].copy(), work.origins[:size].astype(np.int64)
 
 
 @inline
-def _score_text(engine: Engine, work: _Workspace, text: U32, overrides: U8, sparse: int) -> int:
+def _score_text(
+    engine: Engine, work: _Workspace, text: U32, overrides: U8, tags: int, sparse: int
+) -> int:
     gaps, weights, radius = work.gaps, engine.weights, engine.weights.plan.radius
     mark_gaps(engine.flags, text, overrides, gaps)
     size = 0
@@ -135,33 +163,35 @@ def _score_text(engine: Engine, work: _Workspace, text: U32, overrides: U8, spar
             work.codes[size], work.origins[size] = text[i], i
             size += 1
 
-    derive_sentence(engine.knowledge, 0, work.codes[:size], work.columns, radius, work.costs)
+    derive_passage(engine.providers, 0, work.codes[:size], work.columns, radius, work.costs)
     for column in range(len(work.columns)):
         for i in range(radius + size, 2 * radius + size):
             work.columns[column, i] = PAD
     find_rows(weights, work.columns, work.keys[: size + 2 * radius], work.row_cells)
     scores, lookup = work.scores[:size], Lookup(weights.plan.strips, work.row_cells, weights.sparse)
-    add_up_scores(weights.vector, lookup, radius, scores, _TAGS, sparse)
-    normalise_locally(scores, engine.chain, work.scratch, _TAGS)
+    add_up_scores(weights.vector, lookup, radius, scores, tags, sparse)
+    normalise_locally(scores, engine.chain, work.scratch, tags)
 
     for i in range(1, size):
         at = work.origins[i]
-        if gaps[at] == JOIN:
-            scores[i, B] = scores[i, S] = -np.inf
-        elif gaps[at] == CUT or engine.flags[text[at]] & SPACE:
-            scores[i, M] = scores[i, E] = -np.inf
-        elif gaps[at] == TIED:
-            scores[i - 1, B] = scores[i - 1, E] = -np.inf
+        gap = signed(gaps[at])
+        if gap != JOIN and engine.flags[text[at]] & SPACE:
+            gap = CUT
+        if gap != FREE:
+            row = (i - (gap == TIED)) * tags
+            store(scores, row, load(scores, row, tags) + load(engine.barred, gap * tags, tags))
     return size
 
 
 @kernel
-def _score(engine: Engine, work: _Workspace, text: U32, overrides: U8, sparse: Fixed) -> int:
-    return _score_text(engine, work, text, overrides, sparse)
+def _score(
+    engine: Engine, work: _Workspace, text: U32, overrides: U8, tags: Fixed, sparse: Fixed
+) -> int:
+    return _score_text(engine, work, text, overrides, tags, sparse)
 
 
 @kernel
-def _cut(engine: Engine, work: _Workspace, stream: _Stream, sparse: Fixed) -> int:
+def _cut(engine: Engine, work: _Workspace, stream: _Stream, tags: Fixed, sparse: Fixed) -> int:
     """Cut up to the first line that is too long or needs overrides. Returns the output's length."""
     start, stop, written = stream.cursor[0], stream.cursor[1], 0
     while start < stop:
@@ -171,20 +201,20 @@ def _cut(engine: Engine, work: _Workspace, stream: _Stream, sparse: Fixed) -> in
         line = stream.text[start:end]
         if len(line) > len(work.codes) or needs_overrides(engine.flags, line):
             break
-        size = _score_text(engine, work, line, work.gaps[:0], sparse)
-        viterbi(work.scores[:size], engine.chain, work.path, _TAGS)
+        size = _score_text(engine, work, line, work.gaps[:0], tags, sparse)
+        viterbi(work.scores[:size], engine.chain, work.path, tags)
         output = stream.output[written:]
         if stream.by_lines:
-            written += _write_words(work, size, stream.delimiter, output)
+            written += _write_words(work, engine.ends_word, size, stream.delimiter, output)
         else:
-            written += _write_tokens(work, size, line, output)
+            written += _write_tokens(work, engine.ends_word, size, line, output)
         start = end + 1
     stream.cursor[2] = min(start, stop)
     return written
 
 
 @inline
-def _write_words(work: _Workspace, size: int, delimiter: U32, output: U32) -> int:
+def _write_words(work: _Workspace, ends_word: U8, size: int, delimiter: U32, output: U32) -> int:
     # The delimiter is always written, and kept only at a word's end: no branch to mispredict.
     at, width = np.uint64(0), np.uint64(len(delimiter))
     for i in range(size):
@@ -192,16 +222,16 @@ def _write_words(work: _Workspace, size: int, delimiter: U32, output: U32) -> in
         at += np.uint64(1)
         for k in range(width):
             output[at + k] = delimiter[k]
-        at += width * np.uint64(work.path[i] >= E and i + 1 < size)
+        at += width * np.uint64(ends_word[work.path[i]] & (i + 1 < size))
     output[at] = _NEWLINE
     return signed(at) + 1
 
 
 @inline
-def _write_tokens(work: _Workspace, size: int, text: U32, output: U32) -> int:
+def _write_tokens(work: _Workspace, ends_word: U8, size: int, text: U32, output: U32) -> int:
     """All of the text, with NUL between tokens."""
     for i in range(size):
-        work.gaps[work.origins[i] + 1] = CUT * (work.path[i] >= E)
+        work.gaps[work.origins[i] + 1] = CUT * ends_word[work.path[i]]
     at = np.uint64(0)
     for i in range(len(text)):
         output[at], output[at + np.uint64(1)] = text[i], 0

@@ -7,12 +7,14 @@ So the opening rows are compared with what the model was trained on.
 import warnings
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 from statistics import fmean
 
 import numpy as np
 
 from memm_mpi import limits
 from memm_mpi.features.padding import PAD
+from memm_mpi.features.token_columns import TokenColumns
 from memm_mpi.model import Model
 
 ROWS_CHECKED = 20
@@ -20,10 +22,10 @@ ROWS_CHECKED = 20
 
 def warn_if_running_text(model: Model, rows: Sequence[Sequence[str]], source: str) -> None:
     """Warn if most of `rows`, the first of a file, are odd in the same way."""
-    width, tags = model.schema.width, set(model.schema.tags)
+    width, tags = model.schema.columns.width, set(model.schema.tags)
     tokens, *features = (_known_values(model, f"c{column}") for column in range(width))
     # Templates may read only spellings of the token. The symbols are then the best guide.
-    tokens = tokens or set(model.schema.symbols)
+    tokens = tokens or set(_symbols(model))
     usual_length = fmean(map(len, tokens)) if tokens else 1
     # In a column with few values, as parts of speech have, an unseen one is a surprise.
     closed = {at: known for at, known in enumerate(features, 1) if 0 < len(known) <= limits.TAGS}
@@ -48,8 +50,13 @@ def warn_if_running_text(model: Model, rows: Sequence[Sequence[str]], source: st
 
 def _known_values(model: Model, column: str) -> set[str]:
     schema = model.schema
-    is_known = np.zeros(len(schema.symbols), bool)
+    is_known = np.zeros(schema.columns.symbol_count, bool)
     for table, weights in zip(schema.templates.tables, model.tables, strict=True):
         symbols = weights.values[:, [atom.column == column for atom in table.shape]]
         is_known[symbols[symbols != PAD]] = True
-    return {schema.symbols[symbol] for symbol in np.flatnonzero(is_known).tolist()}
+    return set(compress(_symbols(model), is_known.tolist()))
+
+
+def _symbols(model: Model) -> list[str]:
+    assert isinstance(model.schema.columns, TokenColumns)
+    return model.schema.columns.symbols

@@ -11,17 +11,14 @@ import numpy as np
 
 from memm_mpi import limits
 from memm_mpi.arrays import to_codes
-from memm_mpi.corpus import B
 from memm_mpi.corpus.word_lists import WordSource, name_of_word_list, read_word_list
 from memm_mpi.decoding.dictionary import Dictionary, Matches, Use
-from memm_mpi.decoding.engine import Cutter, Engine
+from memm_mpi.decoding.engine import Cutter, make_engine
 from memm_mpi.decoding.gaps import CUT
 from memm_mpi.decoding.ranked_cuts import ranked_cuts
-from memm_mpi.decoding.rules import RULES, find_overrides, model_flags
-from memm_mpi.decoding.weights import index_weights
+from memm_mpi.decoding.rules import RULES, find_overrides
 from memm_mpi.decoding.word_lattice import WordLattice, word_lattice
 from memm_mpi.errors import InputError
-from memm_mpi.lattice.chain import make_chain
 from memm_mpi.model import Model
 from memm_mpi.settings import File
 
@@ -42,13 +39,9 @@ class Segmenter:
             raise InputError(f"unknown rule {min(unknown)!r}: choose from {', '.join(RULES)}")
         if not isinstance(model, Model):
             raise TypeError("Segmenter takes a Model. For a file, use Segmenter.load(path)")
-        if model.schema.task != "segment":
-            raise InputError("this model tags tokens: use `memm-mpi tag`, or Tagger in Python")
+        model.schema.require_task("segment")
         self._model, self._dictionary, self._local = model, Dictionary(), threading.local()
-        chain = make_chain(model.model_type, model.transitions.scores, model.transitions.legal)
-        flags = model_flags(self._rules, model.schema.known)
-        knowledge = model.schema.knowledge()
-        self._engine = Engine(flags, knowledge, index_weights(model)[0], chain)
+        self._engine = make_engine(model, self._rules)
 
     @classmethod
     def load(cls, path: File, *, rules: Iterable[str] = RULES) -> "Segmenter":
@@ -146,17 +139,8 @@ class Segmenter:
             overrides = find_overrides(word, to_codes(word), self._rules, [], [])
             return "part of it is a link. Force it" if CUT in overrides[1:-1] else None
         forbidden = np.isneginf(self._lattice(word, Matches([], [])).lattice.scores[1:])
-        return "the rules allow no cut inside it" if forbidden[:, B].all() else None
-
-    def _cut_lines(self, lines: str, delimiter: str) -> str:
-        """The `segment` command's output for whole lines."""
-
-        def one_line(line: str) -> str:
-            return delimiter.join(word for word in self.cut(line) if not word.isspace()) + "\n"
-
-        if self._dictionary.entries:
-            return "".join(map(one_line, lines.split("\n")[:-1]))
-        return "".join(self._cutter().cut_lines(lines, delimiter, one_line))
+        begins_word = self._model.schema.labels.has_role("BS")
+        return "the rules allow no cut inside it" if forbidden[:, begins_word].all() else None
 
     def _lattice(self, text: str, matches: Matches | None = None) -> WordLattice:
         if not isinstance(text, str):

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from memm_mpi.arrays import I64, U16, Array, U32x2
+from memm_mpi.corpus.shard import Shard
 from memm_mpi.features.hashing import distinct, keys_along
 from memm_mpi.features.padding import NO_TAG, token_mask
 from memm_mpi.features.rows import Rows, new_rows
-from memm_mpi.features.schema import Schema
-from memm_mpi.features.templates import Table
+from memm_mpi.features.templates import Plan, Table
 from memm_mpi.threads import Threads
 
 
@@ -25,10 +25,10 @@ class Examples:
 
 
 def extract(
-    schema: Schema, columns: U32x2, tags: Array, lengths: I64, sentence_ids: I64, threads: Threads
+    tables: list[Table], plan: Plan, columns: U32x2, tags: Array, shard: Shard, threads: Threads
 ) -> Examples:
     """`tags` has one entry for each token, with no padding."""
-    plan, tables = schema.plan, schema.templates.tables
+    lengths = shard.sentences.lengths
     is_token = token_mask(lengths, plan.radius)
     padded_tags = np.full(len(is_token), NO_TAG, np.uint16)
     padded_tags[is_token] = tags
@@ -45,7 +45,7 @@ def extract(
         return new_rows(values, found.counts)
 
     rows = threads.map(extract_table, range(len(tables)))
-    return Examples(rows, row_numbers, padded_tags, lengths, sentence_ids)
+    return Examples(rows, row_numbers, padded_tags, lengths, shard.sentence_ids)
 
 
 def observe_pairs(examples: Examples, number: int, table: Table, tag_count: int) -> Array:

@@ -1,4 +1,4 @@
-"""Sentences laid end to end, each with its own padding as far as any template can radius."""
+"""Sentences laid end to end, each with its own padding as far as any template can reach."""
 
 import numpy as np
 

@@ -55,11 +55,6 @@ def frequency_class(rows: Rows) -> Array:
     return (255 - np.frexp(rows["count"])[1]).astype(np.uint8)
 
 
-def canonical_order(rows: Rows) -> I64:
-    """The order of rows in files, which owes nothing to how the corpus was sharded."""
-    return np.argsort(frequency_class(rows).astype(np.uint64) << 56 | rows["key"] >> 8)
-
-
 def is_sparse(rows: Rows) -> bool:
     return bool(rows.dtype["observed"].shape[0])
 

@@ -78,6 +78,7 @@ class TemplateSet:
             for shape, templates in by_shape.items()
         ]
         # Four cells of four tags fill a cache line. Such tables go first, so as to start on one.
+        # Files have an order of their own, so this one is free to change.
         return sorted(tables, key=lambda table: len(table.templates) % 4 != 0)
 
     @cached_property

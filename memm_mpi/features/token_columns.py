@@ -1,43 +1,27 @@
 """The columns of a sentence that is to be tagged: those of its file, and spellings of them."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import groupby
+from typing import Self
 
 import numpy as np
 
-from memm_mpi.arrays import I64, U32x2
+from memm_mpi.arrays import U32x2
+from memm_mpi.corpus import Tagged
+from memm_mpi.errors import InputError
+from memm_mpi.features.columns import Archive, Columns, TrainingText
+from memm_mpi.features.lexicon import WordList
 from memm_mpi.features.padding import PAD, token_mask
 from memm_mpi.features.template_files import BIAS
+from memm_mpi.threads import Threads
 
 _UNSEEN = PAD - 1
-_NAME = re.compile(r"c(0|[1-9]\d{0,5})(?:\.(lower|shape|(?:prefix|suffix)[1-9]))?")
+_NAME = re.compile(r"c(0|[1-9]\d{0,5})(?:\.(\w+))?")
 
-
-def column_name(name: str, width: int) -> str:
-    """Check a column's name against input that has `width` feature columns."""
-    match = _NAME.fullmatch(name)
-    if not match and name != BIAS:
-        raise ValueError(
-            f"tagging has no column {name!r}: use c0, c1 and so on, alone or with .lower, .shape,"
-            " .prefix1 to .prefix9 or .suffix1 to .suffix9"
-        )
-    if match and int(match[1]) >= width:
-        raise ValueError(f"there is no column {match[1]}: the feature columns are 0 to {width - 1}")
-    return name
-
-
-def default_templates(width: int) -> list[str]:
-    """Windows over each column, and the spelling of the first."""
-    lines = ["l2 = 0.3", f"{BIAS}[0]"]
-    for column in range(width):
-        lines += [f"c{column}[{offsets}]" for offsets in ("-2", "-1", "0", "1", "2", "-1,0", "0,1")]
-    for column in range(1, width):
-        lines += [f"c{column}[{offsets}]" for offsets in ("-2,-1", "1,2")]
-        lines += [f"c{column}[{offsets}]" for offsets in ("-2,-1,0", "-1,0,1", "0,1,2")]
-        lines += [f"c0[0] c{column}[0]"]
-    lines += ["c0.lower[0]", "c0.shape[-1]", "c0.shape[0]", "c0.shape[1]"]
-    return lines + [f"c0.{affix}{n}[0]" for affix in ("prefix", "suffix") for n in (1, 2, 3)]
+Spelling = Callable[[str], str]
 
 
 def shape(token: str) -> str:
@@ -51,39 +35,102 @@ def shape(token: str) -> str:
     return "".join(each for each, _ in groupby(token, kind))
 
 
-def _spelling(name: str) -> tuple[int, Callable[[str], str]]:
+def _part(part: slice) -> Spelling:
+    return lambda token: token[part]
+
+
+#: What may follow a column's name, as in `c0.lower`.
+SPELLINGS: dict[str, Spelling] = {
+    "lower": str.lower,
+    "shape": shape,
+    **{f"prefix{n}": _part(slice(n)) for n in range(1, 10)},
+    **{f"suffix{n}": _part(slice(-n, None)) for n in range(1, 10)},
+}
+
+
+def _spelling(name: str) -> tuple[int, Spelling]:
     """The input column that `name` comes from, and how."""
     if name == BIAS:
         return 0, lambda _: "1"
     source, _, how = name[1:].partition(".")
-    if how[-1:].isdigit():
-        part = slice(int(how[-1])) if how.startswith("prefix") else slice(-int(how[-1]), None)
-        return int(source), lambda token: token[part]
-    spellings: dict[str, Callable[[str], str]] = {"": str, "lower": str.lower, "shape": shape}
-    return int(source), spellings[how]
+    return int(source), SPELLINGS[how] if how else str
 
 
-def spellings_in(tokens: list[list[str]], names: Sequence[str]) -> Iterator[str]:
-    """Every string that the named columns take."""
-    for source, spell in map(_spelling, names):
-        yield from map(spell, set(tokens[source]))
+@dataclass(frozen=True)
+class TokenColumns(Columns):
+    width: int
+    symbols: list[str] = field(default_factory=list)  # The strings that symbols number.
 
+    @classmethod
+    def blank(cls, width: int) -> Self:
+        return cls(width)
 
-def derive_columns(
-    tokens: list[list[str]],
-    lengths: I64,
-    names: Sequence[str],
-    symbols: Mapping[str, int],
-    radius: int,
-) -> U32x2:
-    is_token = token_mask(lengths, radius)
-    columns = np.full((len(names), len(is_token)), PAD, np.uint32)
-    # Spell each distinct token once.
-    types, type_at = {}, {}
-    for source in {_spelling(name)[0] for name in names}:
-        types[source] = {token: n for n, token in enumerate(dict.fromkeys(tokens[source]))}
-        type_at[source] = np.fromiter(map(types[source].__getitem__, tokens[source]), np.int64)
-    for column, (source, spell) in zip(columns, map(_spelling, names), strict=True):
-        spelled = [symbols.get(spell(token), _UNSEEN) for token in types[source]]
-        column[is_token] = np.array(spelled, np.uint32)[type_at[source]]
-    return columns
+    def proper_name(self, name: str) -> str:
+        match = _NAME.fullmatch(name)
+        if name != BIAS and not (match and match[2] in (None, *SPELLINGS)):
+            raise ValueError(
+                f"tagging has no column {name!r}: use c0, c1 and so on, alone or with .lower,"
+                " .shape, .prefix1 to .prefix9 or .suffix1 to .suffix9"
+            )
+        if match and int(match[1]) >= self.width:
+            last = self.width - 1
+            raise ValueError(f"there is no column {match[1]}: the feature columns are 0 to {last}")
+        return name
+
+    def with_lexicon(self, words: WordList) -> Self:
+        raise InputError("--lexicon is for segmentation; to tag, put it in a column")
+
+    def learn(self, text: TrainingText, used: Sequence[str]) -> tuple[Self, Self]:
+        """New symbols go after the old, on whose numbers an `init` model relies."""
+        tokens, mine = self._tokens(text.shard.sentences), set[str]()  # type: ignore[arg-type]
+        for source, spell in map(_spelling, used):
+            mine.update(map(spell, set(tokens[source])))
+        by_rank = text.comm.gather(mine)
+
+        def merge() -> list[str]:
+            new = set().union(*by_rank).difference(self.symbols)
+            if any("\n" in symbol for symbol in new):
+                raise InputError("a token or tag may not hold a line break")
+            return self.symbols + sorted(new)
+
+        learned = replace(self, symbols=text.comm.from_root(merge))
+        return learned, learned
+
+    def derived(self, used: Sequence[str]) -> list[str]:
+        return list(used)
+
+    def derive(
+        self, sentences: Tagged, used: Sequence[str], radius: int, threads: Threads
+    ) -> U32x2:
+        tokens, is_token = self._tokens(sentences), token_mask(sentences.lengths, radius)
+        columns = np.full((len(used), len(is_token)), PAD, np.uint32)
+        # Spell each distinct token once.
+        types, type_at = {}, {}
+        for source in {_spelling(name)[0] for name in used}:
+            types[source] = {token: n for n, token in enumerate(dict.fromkeys(tokens[source]))}
+            type_at[source] = np.fromiter(map(types[source].__getitem__, tokens[source]), np.int64)
+        for column, (source, spell) in zip(columns, map(_spelling, used), strict=True):
+            spelled = [self._numbers.get(spell(token), _UNSEEN) for token in types[source]]
+            column[is_token] = np.array(spelled, np.uint32)[type_at[source]]
+        return columns
+
+    def _tokens(self, sentences: Tagged) -> list[list[str]]:
+        return sentences.columns or [[]] * self.width  # An empty shard has no columns.
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {symbol: number for number, symbol in enumerate(self.symbols)}
+
+    @property
+    def symbol_count(self) -> int:
+        return len(self.symbols)
+
+    def symbol_text(self, column: str, symbol: int) -> str:
+        return self.symbols[symbol]
+
+    def save(self, archive: Archive) -> None:
+        archive.write_strings("symbols", self.symbols)
+
+    @classmethod
+    def load(cls, archive: Archive, width: int) -> Self:
+        return cls(width, archive.read_strings("symbols"))

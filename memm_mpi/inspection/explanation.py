@@ -5,14 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from memm_mpi.arrays import F32, U16, F64x2, U32x2, to_codes
-from memm_mpi.decoding.segmenter import Segmenter
-from memm_mpi.decoding.tagger import Tagger
+from memm_mpi.arrays import F32
+from memm_mpi.decoding.decoders import DECODERS
 from memm_mpi.decoding.weights import IndexedWeights, index_weights, row_cells_of
-from memm_mpi.errors import InputError
-from memm_mpi.features.text_columns import derive_columns
 from memm_mpi.model import Model
-from memm_mpi.threads import Threads
 
 _REASONS = 3
 
@@ -23,7 +19,8 @@ def explain(model: Model, text: str) -> Iterator[dict[str, Any]]:
     For a tagger, `text` is tokens apart by spaces, with any further columns after slashes.
     """
     schema, weights = model.schema, index_weights(model)[0]
-    tokens, columns, path, marginals = (_cut if schema.task == "segment" else _tag)(model, text)
+    tokens, columns, lattice = DECODERS[schema.task.name](model).trace(text)
+    path, marginals = lattice.best_paths()[0], lattice.marginals()
     row_cells, plan = row_cells_of(weights, columns), schema.plan
     cells = [
         (number, table, cell, template)
@@ -50,26 +47,6 @@ def explain(model: Model, text: str) -> Iterator[dict[str, Any]]:
             "rival": schema.tags[rival],
             "features": sorted(reasons, key=lambda reason: -reason["weight"])[:_REASONS],
         }
-
-
-def _cut(model: Model, text: str) -> tuple[list[str], U32x2, U16, F64x2]:
-    words, schema = Segmenter(model)._lattice(text), model.schema
-    codes, folds = to_codes(text)[words.origins], np.zeros(1, np.int64)
-    with Threads(1) as threads:
-        lengths, radius = np.array([len(codes)]), schema.plan.radius
-        columns = derive_columns(schema.knowledge(), codes, lengths, folds, radius, threads)
-    return [*map(chr, codes)], columns, words.lattice.best_paths()[0], words.lattice.marginals()
-
-
-def _tag(model: Model, text: str) -> tuple[list[str], U32x2, U16, F64x2]:
-    tokens, width = text.split(), model.schema.width
-    rows = [token.rsplit("/", width - 1) for token in tokens]
-    if any(len(row) < width for row in rows):
-        raise InputError(f"give each token its {width} columns, apart by slashes, as in the/DT")
-    lattice = Tagger(model)._lattice(rows)
-    by_column = [[row[column] for row in rows] for column in range(width)]
-    columns = model.schema.token_columns(by_column, np.array([len(rows)]))
-    return tokens, columns, lattice.best_paths()[0], lattice.marginals()
 
 
 def _cell_weights(weights: IndexedWeights, cell: int, tags: int) -> F32:

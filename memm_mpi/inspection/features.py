@@ -48,7 +48,7 @@ def strongest(model: Model, count: int) -> dict[str, list[Weight]]:
 def _owners(model: Model, number: int) -> tuple[I64, I64]:
     """The row, and cell * tags + tag, of each weight of a table."""
     table = model.tables[number]
-    if table.observed.shape[1]:
+    if table.is_sparse:
         return observed_pairs(table.rows())
     row_size = len(model.schema.templates.tables[number].templates) * len(model.schema.tags)
     return np.divmod(np.arange(len(table.weights)), row_size)

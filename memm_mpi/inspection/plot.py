@@ -48,7 +48,7 @@ def _plot_progress(axes: Any, model: Model) -> None:
         right = axes.twinx()
         right.plot(iterations, scores, color="C1")
         right.plot(kept, scores[kept - 1], "o", color="C1")
-        has_spans = model.schema.task == "segment" or is_chunk_tags(model.schema.tags)
+        has_spans = is_chunk_tags(model.schema.tags)
         right.set_ylabel(f"held-out {'F1' if has_spans else 'accuracy'}", color="C1")
         right.set_ylim(bottom=max(min(scores), max(scores) - 0.1) - 0.002, top=max(scores) + 0.005)
         axes.set_title(f"Training (kept: iteration {kept}, at {scores[kept - 1]:.4f})")

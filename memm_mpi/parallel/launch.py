@@ -1,6 +1,9 @@
 """Finding the comm that a launcher started."""
 
 import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any
 
 from memm_mpi.errors import MemmError
 from memm_mpi.parallel.communicator import Communicator
@@ -70,3 +73,15 @@ def launched_communicator() -> Communicator:
 def _first_set(names: tuple[str, ...], default: int | None) -> int | None:
     values = (os.environ.get(name, "") for name in names)
     return next((int(value) for value in values if value.isdecimal()), default)
+
+
+@contextmanager
+def communicator_of(mpi_comm: Any) -> Iterator[Communicator]:
+    """The ranks of an mpi4py communicator or, given None, this process alone."""
+    if mpi_comm is None:
+        yield Communicator()
+    else:
+        from memm_mpi.parallel.mpi import MpiCommunicator
+
+        with closing(MpiCommunicator(mpi_comm)) as comm:
+            yield comm

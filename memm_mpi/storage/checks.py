@@ -13,7 +13,7 @@ import numpy as np
 from memm_mpi import limits
 from memm_mpi.arrays import Array
 from memm_mpi.features.padding import PAD
-from memm_mpi.features.schema import Schema
+from memm_mpi.schema import Schema
 
 
 def require_form(value: Any, form: Any, name: str = "header") -> None:
@@ -63,8 +63,7 @@ def bounded(weights: Array, name: str) -> Array:
 
 
 def known_symbols(values: Array, schema: Schema, name: str) -> Array:
-    symbols = len(schema.symbols) if schema.task == "tag" else sys.maxunicode + 1
-    if ((values >= symbols) & (values != PAD)).any():
+    if ((values >= schema.columns.symbol_count) & (values != PAD)).any():
         raise ValueError(f"{name} names a symbol that does not exist")
     return values
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import asdict, fields
 from itertools import pairwise
 from typing import Any
 
@@ -9,15 +10,16 @@ import h5py
 import numpy as np
 
 from memm_mpi.arrays import I64, Array
-from memm_mpi.features.dataset import Dataset
+from memm_mpi.dataset import Dataset, FeatureOptions, Origin
 from memm_mpi.features.examples import Examples
 from memm_mpi.features.hashing import distinct, keys_of, locate
 from memm_mpi.features.padding import NO_TAG, padded_bounds, token_mask
 from memm_mpi.features.rows import Rows, new_rows
-from memm_mpi.features.schema import Schema
+from memm_mpi.schema import Schema
 from memm_mpi.settings import File
 from memm_mpi.storage import checks, hdf5
 from memm_mpi.storage.schema_group import read_schema, write_schema
+from memm_mpi.storage.version1 import table_order
 from memm_mpi.threads import split_evenly
 
 _KIND = "feature store"
@@ -38,9 +40,13 @@ _HEADER = {
 
 @contextmanager
 def writing_store(path: File, dataset: Dataset) -> Iterator[h5py.File]:
-    header: dict[str, Any] = {"origin": dataset.origin, "options": dataset.options}
+    header: dict[str, Any] = {
+        "origin": asdict(dataset.origin),
+        "options": dataset.options.as_json(),
+    }
     header |= {"has_dev": dataset.dev is not None, "unseen_tags": dataset.unseen_tags}
-    with hdf5.writing(path, _KIND, header, 2 if len(dataset.unseen_tags) > 1 else 1) as file:
+    version = max(dataset.schema.format_version, 2 if len(dataset.unseen_tags) > 1 else 1)
+    with hdf5.writing(path, _KIND, header, version) as file:
         write_schema(file, dataset.schema)
         yield file
 
@@ -50,22 +56,23 @@ def write_part(
     part: str,
     rows: list[Rows],
     lengths: I64,
-    radius: int,
+    schema: Schema,
     shards: Iterable[Examples],
 ) -> None:
     """Write `train` or `dev`. `rows` and `lengths` cover all `shards`, which come one at a time."""
+    radius = schema.plan.radius
     bounds = padded_bounds(lengths, radius)
     hdf5.write(file, f"{part}/lengths", lengths)
     tags = hdf5.create(file, f"{part}/tags", (bounds[-1],), np.uint16)
-    numbers = []
-    for table, table_rows in enumerate(rows):
-        hdf5.write(file, f"{part}/tables/{table}/values", table_rows["value"])
-        numbers.append(hdf5.create(file, f"{part}/tables/{table}/rows", tags.shape, np.uint32))
+    numbers = {}
+    for number, table in enumerate(table_order(schema.templates)):
+        hdf5.write(file, f"{part}/tables/{number}/values", rows[table]["value"])
+        numbers[table] = hdf5.create(file, f"{part}/tables/{number}/rows", tags.shape, np.uint32)
     for shard in shards:
         runs = list(_runs(shard.sentence_ids, padded_bounds(shard.lengths, radius), bounds))
         for here, there in runs:
             tags[there] = shard.tags[here]
-        for table, stored in enumerate(numbers):
+        for table, stored in numbers.items():
             renumber = np.append(0, 1 + locate(shard.rows[table]["key"], rows[table]["key"]))
             renumbered = renumber.astype(np.uint32)[shard.row_numbers[table]]
             for here, there in runs:
@@ -90,7 +97,16 @@ def read_store(path: File, rank: int, ranks: int) -> Dataset:
         train = _read_part(file, "train", schema, tags, rank, ranks)
         if header["has_dev"]:
             dev = _read_part(file, "dev", schema, tags + len(unseen), rank, ranks)
-        return Dataset(schema, train, dev, header["origin"], header["options"], unseen)
+        origin, options = (
+            _built(Origin, header["origin"]),
+            _built(FeatureOptions, header["options"]),
+        )
+        return Dataset(schema, origin, options, train, dev, unseen)
+
+
+def _built(kind: Any, stored: dict[str, Any]) -> Any:
+    """A later release may have added keys."""
+    return kind(**{each.name: stored[each.name] for each in fields(kind) if each.name in stored})
 
 
 def _read_part(
@@ -110,7 +126,9 @@ def _read_part(
     if (tags[is_token] >= tag_count).any() or (tags[~is_token] != NO_TAG).any():
         raise ValueError("its tags do not match its sentences")
     rows, row_numbers = [], np.empty((len(schema.templates.tables), len(tags)), np.uint32)
-    for number, table in enumerate(schema.templates.tables):
+    order = table_order(schema.templates)
+    for index, table in enumerate(schema.templates.tables):
+        number = order.index(index)
         stored = read_slice(f"tables/{number}/rows", np.uint32)
         found = distinct(keys_of(stored[:, None]), stored != 0)
         name, shape = f"{part}/tables/{number}/values", [None, len(table.shape)]
@@ -118,7 +136,7 @@ def _read_part(
         if part == "train":
             checks.known_symbols(values, schema, name)
         rows.append(new_rows(values, found.counts))
-        row_numbers[number] = found.numbers
+        row_numbers[index] = found.numbers
     return Examples(rows, row_numbers, tags, lengths[mine], np.arange(mine.start, mine.stop))
 
 

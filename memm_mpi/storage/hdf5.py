@@ -139,13 +139,21 @@ def write(file: h5py.File, name: str, array: Array) -> None:
     create(file, name, array.shape, array.dtype)[...] = array
 
 
-def dataset(file: h5py.File, name: str, dtype: Any, shape: Sequence[int | None]) -> h5py.Dataset:
-    """A dataset of this type and shape (None for any length) that lies wholly within the file."""
+def has(file: h5py.File, name: str) -> bool:
+    """Without following any link, which could lead out of the file."""
     found = file
     for part in name.split("/"):
         if not isinstance(found.get(part, getlink=True), h5py.HardLink):
-            raise ValueError(f"{name} is missing, or is a link")
+            return False
         found = found[part]
+    return True
+
+
+def dataset(file: h5py.File, name: str, dtype: Any, shape: Sequence[int | None]) -> h5py.Dataset:
+    """A dataset of this type and shape (None for any length) that lies wholly within the file."""
+    if not has(file, name):
+        raise ValueError(f"{name} is missing, or is a link")
+    found = file[name]
     if found.is_virtual or found.external:
         raise ValueError(f"{name} is stored in another file")
     if found.nbytes > limits.FILE_EXPANSION * file.id.get_filesize():

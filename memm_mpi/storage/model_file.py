@@ -6,30 +6,31 @@ from typing import Any
 import h5py
 import numpy as np
 
+from memm_mpi.contents import ModelContents, TableWeights, Transitions
 from memm_mpi.corpus.schemes import fits_every_length, legal_transitions
 from memm_mpi.errors import MemmError
-from memm_mpi.features.schema import Schema
-from memm_mpi.model import Model, TableWeights, Transitions
+from memm_mpi.features.templates import Table
 from memm_mpi.registry import MODEL_TYPES
+from memm_mpi.schema import Schema
 from memm_mpi.settings import File
 from memm_mpi.storage import checks, hdf5
 from memm_mpi.storage.schema_group import read_schema, write_schema
+from memm_mpi.storage.version1 import table_order
 
-VERSION = 1
 _KIND = "model"
-# What decoding, `inspect` and fine-tuning rely on.
+# What decoding and `inspect` rely on.
 _HEADER = {
     "model_type": MODEL_TYPES,
     "temperature": checks.between(1e-6, 1e7),
     "corpus": checks.CORPUS,
-    "settings": {"pairs": ("all", "observed"), "model_type": MODEL_TYPES},
+    "settings": dict,
     "history": {"objective": [Real], "dev_score": [checks.FINITE]},
     "seconds": {"objective": [checks.FINITE]},
     "kept_iteration": checks.COUNT,
 }
 
 
-def write_model(model: Model, path: File) -> None:
+def write_model(model: ModelContents, path: File) -> None:
     schema = model.schema
     header = {"model_type": model.model_type, "temperature": model.temperature} | model.training
     try:
@@ -37,14 +38,15 @@ def write_model(model: Model, path: File) -> None:
             checks.bounded(weights, "the model")
     except ValueError as error:
         raise MemmError(f"cannot write {path}: {error}") from None
-    with hdf5.writing(path, _KIND, header, VERSION) as file:
+    with hdf5.writing(path, _KIND, header, schema.format_version) as file:
         write_schema(file, schema)
         for name, array in model.transitions._asdict().items():
             hdf5.write(file, f"transitions/{name}", array)
-        for number, table in enumerate(schema.templates.tables):
-            group, (values, observed, weights) = f"tables/{number}", model.tables[number]
+        for number, index in enumerate(table_order(schema.templates)):
+            group, table = f"tables/{number}", schema.templates.tables[index]
+            values, observed, weights = model.tables[index]
             hdf5.write(file, f"{group}/values", values)
-            if observed.shape[1]:
+            if model.tables[index].is_sparse:
                 hdf5.write(file, f"{group}/observed", observed)
             else:
                 weights = weights.reshape(len(values), len(table.templates), len(schema.tags))
@@ -52,16 +54,18 @@ def write_model(model: Model, path: File) -> None:
             file[group].attrs["templates"] = np.array([each.name for each in table.templates], "S")
 
 
-def read_model(path: File) -> Model:
+def read_model(path: File) -> ModelContents:
     with hdf5.reading(path, _KIND) as (file, header):
         _check_header(header)
         schema = read_schema(file)
         transitions = _read_transitions(file, schema)
         model_type, temperature = header.pop("model_type"), float(header.pop("temperature"))
-        sparse = header["settings"]["pairs"] == "observed"
-        numbers = range(len(schema.templates.tables))
-        tables = [_read_table(file, schema, number, sparse) for number in numbers]
-        return Model(schema, model_type, tables, transitions, temperature, header)
+        order, is_sparse = table_order(schema.templates), hdf5.has(file, "tables/0/observed")
+        tables = [
+            _read_table(file, f"tables/{order.index(index)}", schema, table, is_sparse)
+            for index, table in enumerate(schema.templates.tables)
+        ]
+        return ModelContents(schema, model_type, tables, transitions, temperature, header)
 
 
 def _check_header(header: dict[str, Any]) -> None:
@@ -81,18 +85,19 @@ def _read_transitions(file: h5py.File, schema: Schema) -> Transitions:
     legal = hdf5.read(file, "transitions/legal", np.bool_, size, size)
     if not fits_every_length(legal):
         raise ValueError("its transitions leave some sentences no legal tags")
-    if schema.task == "segment" and (legal != legal_transitions(schema.tags, counts)).any():
+    if schema.task.labels and (legal != legal_transitions(schema.tags, counts)).any():
         raise ValueError("its legal transitions are not those between words")
     checks.bounded(scores, "transitions/scores")
     return Transitions(scores, checks.not_negative(counts, "transitions/counts"), legal)
 
 
-def _read_table(file: h5py.File, schema: Schema, number: int, sparse: bool) -> TableWeights:
-    group, table = f"tables/{number}", schema.templates.tables[number]
+def _read_table(
+    file: h5py.File, group: str, schema: Schema, table: Table, is_sparse: bool
+) -> TableWeights:
     cells, tags = len(table.templates), len(schema.tags)
     values = hdf5.read(file, f"{group}/values", np.uint32, None, len(table.shape))
     checks.known_symbols(values, schema, f"{group}/values")
-    if sparse:
+    if is_sparse:
         row_bytes = -(-cells * tags // 8)
         observed = hdf5.read(file, f"{group}/observed", np.uint8, len(values), row_bytes)
         if (observed[:, -1] % (1 << -(cells * tags) % 8)).any():

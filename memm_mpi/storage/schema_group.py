@@ -1,45 +1,72 @@
 """The `/schema` group, which models and feature stores share."""
 
-from functools import partial
+from collections.abc import Sequence
+from typing import Any
 
 import h5py
 import numpy as np
 
 from memm_mpi import limits
-from memm_mpi.corpus import BMES
-from memm_mpi.features.lexicon import WordList
-from memm_mpi.features.schema import Schema, column_namer
+from memm_mpi.arrays import Array
+from memm_mpi.corpus.labels import LabelSet
 from memm_mpi.features.template_files import format_templates, parse_templates
-from memm_mpi.storage import checks, hdf5
+from memm_mpi.schema import Schema
+from memm_mpi.storage import hdf5
+from memm_mpi.tasks import TASKS
+
+# The first release reads all of these, whatever the task.
+_ALWAYS_PRESENT = {
+    "symbols": np.uint8,
+    "known_words": np.uint8,
+    "known_counts": np.int64,
+    "listed_words": np.uint8,
+    "listed_counts": np.int64,
+}
+
+
+class _Group:
+    """The `Archive` in which columns save themselves."""
+
+    def __init__(self, file: h5py.File) -> None:
+        self._file = file
+
+    def __contains__(self, name: str) -> bool:
+        return hdf5.has(self._file, f"schema/{name}")
+
+    def read(self, name: str, dtype: Any, *shape: int | None) -> Array:
+        return hdf5.read(self._file, f"schema/{name}", dtype, *shape)
+
+    def read_strings(self, name: str) -> list[str]:
+        return hdf5.read_strings(self._file, f"schema/{name}")
+
+    def write(self, name: str, array: Array) -> None:
+        hdf5.write(self._file, f"schema/{name}", array)
+
+    def write_strings(self, name: str, strings: Sequence[str]) -> None:
+        hdf5.write_strings(self._file, f"schema/{name}", strings)
 
 
 def write_schema(file: h5py.File, schema: Schema) -> None:
-    hdf5.write_strings(file, "schema/templates", format_templates(schema.templates))
-    hdf5.write_strings(file, "schema/tags", schema.tags)
-    hdf5.write_strings(file, "schema/symbols", schema.symbols)
-    for name, words in ("known", schema.known), ("listed", schema.listed):
-        hdf5.write_strings(file, f"schema/{name}_words", words.words)
-        hdf5.write(file, f"schema/{name}_counts", words.counts)
-    file["schema"].attrs.update(task=np.bytes_(schema.task), width=schema.width)
+    group = _Group(file)
+    group.write_strings("templates", format_templates(schema.templates))
+    group.write_strings("tags", schema.tags)
+    schema.columns.save(group)
+    for name, dtype in _ALWAYS_PRESENT.items():
+        if name not in group:
+            group.write(name, np.zeros(0, dtype))
+    file["schema"].attrs.update(task=np.bytes_(schema.task.name), width=schema.columns.width)
 
 
 def read_schema(file: h5py.File) -> Schema:
-    strings = partial(hdf5.read_strings, file)
-
-    def word_list(name: str) -> WordList:
-        words = strings(f"schema/{name}_words")
-        counts = hdf5.read(file, f"schema/{name}_counts", np.int64, len(words))
-        return WordList(words, checks.not_negative(counts, f"schema/{name}_counts"))
-
-    tags = tuple(strings("schema/tags"))
-    task, width = file["schema"].attrs["task"].decode(), int(file["schema"].attrs["width"])
-    if not (tags == BMES if task == "segment" else task == "tag" and 0 < len(tags) <= limits.TAGS):
+    group = _Group(file)
+    tags = tuple(group.read_strings("tags"))
+    attributes = file["schema"].attrs
+    task, width = TASKS.get(attributes["task"].decode()), int(attributes["width"])
+    if not task or not 0 < len(tags) <= limits.TAGS or task.labels not in ((), tags):
         raise ValueError("its task or tags are impossible")
-    if width < 1 or (task == "segment" and width > 1):
+    columns = task.columns.load(group, width)
+    if not 0 < width == columns.width:
         raise ValueError("its number of columns is impossible")
-    lines = enumerate(strings("schema/templates"), 1)
-    templates = parse_templates(lines, "its templates", column_namer(task, width))
-    known, listed = word_list("known"), word_list("listed")
-    if " ".join(known.words).split() != known.words or len(set(known.words)) < len(known.words):
-        raise ValueError("a known word is empty, repeated or holds whitespace")
-    return Schema(task, templates, tags, known, listed, width, strings("schema/symbols"))
+    lines = enumerate(group.read_strings("templates"), 1)
+    templates = parse_templates(lines, "its templates", columns.proper_name)
+    return Schema(task, columns, templates, LabelSet(tags))

@@ -3,9 +3,10 @@
 import numpy as np
 
 from memm_mpi.arrays import F32
-from memm_mpi.features.rows import Rows, is_sparse, observed_pairs
-from memm_mpi.features.schema import Schema
-from memm_mpi.model import Model, TableWeights
+from memm_mpi.contents import TableWeights
+from memm_mpi.features.rows import Rows, observed_pairs
+from memm_mpi.model import Model
+from memm_mpi.schema import Schema
 from memm_mpi.training.parameters.gather import Gatherer
 from memm_mpi.training.parameters.partition import Partition
 from memm_mpi.training.warm_start import WarmStart
@@ -15,11 +16,11 @@ def assemble_tables(
     schema: Schema, partition: Partition, weights: F32, init: Model | None, prune: bool
 ) -> list[TableWeights]:
     """On rank 0; elsewhere the list is empty."""
-    gatherer = Gatherer(partition)
+    gatherer = Gatherer(partition, schema.templates)
     whole = gatherer.gather(weights[partition.owned])
     tables = []
-    for number, rows in enumerate(gatherer.rows[: len(schema.templates.tables)]):
-        table_weights = whole[gatherer.bounds[number] : gatherer.bounds[number + 1]]
+    for number in range(len(schema.templates.tables) if partition.comm.is_root else 0):
+        rows, table_weights = gatherer.rows[number], whole[gatherer.spans[number]]
         table = TableWeights(rows["value"].copy(), rows["observed"].copy(), table_weights)
         if init:
             table = WarmStart(init, schema).completed(number, table)
@@ -29,7 +30,7 @@ def assemble_tables(
 
 def _without_zeros(table: TableWeights) -> TableWeights:
     rows: Rows = table.rows()
-    if not is_sparse(rows):
+    if not table.is_sparse:
         full = table.weights.reshape(len(rows), -1)
         kept = full.any(axis=1)
         return TableWeights(table.values[kept], table.observed[kept], full[kept].reshape(-1))

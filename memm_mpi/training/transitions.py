@@ -3,9 +3,9 @@
 import numpy as np
 
 from memm_mpi.arrays import F32x2, I64x2
+from memm_mpi.contents import Transitions
 from memm_mpi.corpus import legal_transitions
-from memm_mpi.features.schema import Schema
-from memm_mpi.model import Transitions
+from memm_mpi.schema import Schema
 
 
 def settle_transitions(schema: Schema, counts: I64x2, learned: F32x2) -> Transitions:

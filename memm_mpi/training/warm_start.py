@@ -3,11 +3,12 @@
 import numpy as np
 
 from memm_mpi.arrays import Array, F32x2, bounds_of, expand_runs
+from memm_mpi.contents import TableWeights
 from memm_mpi.errors import InputError
 from memm_mpi.features.hashing import locate
 from memm_mpi.features.rows import Rows, row_sizes, to_full
-from memm_mpi.features.schema import Schema
-from memm_mpi.model import Model, TableWeights
+from memm_mpi.model import Model
+from memm_mpi.schema import Schema
 
 
 class WarmStart:
@@ -50,7 +51,7 @@ class WarmStart:
 
 
 def take_rows(table: TableWeights, rows: Array, full_size: int) -> TableWeights:
-    if table.observed.shape[1]:
+    if table.is_sparse:
         sizes = row_sizes(table.rows(), full_size)
         weights = table.weights[expand_runs(bounds_of(sizes)[rows], sizes[rows])]
     else:

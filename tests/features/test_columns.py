@@ -4,20 +4,20 @@ from itertools import pairwise
 
 import numpy as np
 
-from memm_mpi.arrays import to_codes
-from memm_mpi.features.characters import class_table
-from memm_mpi.features.lexicon import compile_lexicon
-from memm_mpi.features.text_columns import COLUMNS, Knowledge, derive_columns, symbol_text
+from memm_mpi.corpus import Segmented
+from memm_mpi.features.lexicon import WordList
+from memm_mpi.features.text.columns import TextColumns
 from memm_mpi.features.token_columns import shape
-from memm_mpi.threads import Threads
+from memm_mpi.threads import ONE_THREAD
+
+symbol_text = TextColumns.blank(1).symbol_text
 
 
 def columns_of(text, counts):
-    lexicon = compile_lexicon(list(counts), np.array(list(counts.values()), int).reshape(-1, 1))
-    knowledge = Knowledge(len(COLUMNS), class_table(), lexicon, lexicon)
-    lengths, folds = np.array([len(text)]), np.array([0])
-    columns = derive_columns(knowledge, to_codes(text), lengths, folds, 1, Threads(1))[:, 1:-1]
-    return dict(zip(COLUMNS, columns.tolist(), strict=True))
+    words, used = WordList(list(counts), np.array(list(counts.values()), int)), ["listed.begin"]
+    columns = TextColumns.blank(1).with_lexicon(words)
+    derived = columns.derive(Segmented.from_text(text), used, 1, ONE_THREAD)[:, 1:-1]
+    return dict(zip(columns.derived(used), derived.tolist(), strict=True))
 
 
 def test_width_classes_and_repeats():
@@ -44,14 +44,14 @@ def test_lexicon_facts_match_a_search_of_every_span_and_cut():
                 "inside": [j - i for i, j in spans if i < at < j - 1],
                 "end": [j - i for i, j in spans if j - 1 == at],
             }.items():
-                assert columns[f"known.{fact}"][at] == max(fitting, default=0)
+                assert columns[f"listed.{fact}"][at] == max(fitting, default=0)
 
         def likelihood(ends, text=text, counts=counts):
             cut = (text[i:j] for i, j in pairwise([0, *ends]))
             return math.prod(counts.get(word, 0) / sum(counts.values()) for word in cut)
 
         every_cut = ([n for n in range(1, 9) if (bits | 256) >> n & 1] for bits in range(256))
-        ours = [at + 1 for at, tag in enumerate(columns["known.tag"]) if tag >= 2]
+        ours = [at + 1 for at, tag in enumerate(columns["listed.tag"]) if tag >= 2]
         assert likelihood(ours) >= 0.9999 * max(map(likelihood, every_cut))
 
 

@@ -1,14 +1,19 @@
 import pytest
 
 from memm_mpi import InputError, Tagger, limits, train
-from memm_mpi.features.schema import column_namer
 from memm_mpi.features.template_files import (
     PRESETS,
     format_templates,
     parse_templates,
     read_templates,
 )
+from memm_mpi.tasks import TASKS
 from tests.support import INPUTS
+
+
+def column_namer(task, width):
+    return TASKS[task].columns.blank(width).proper_name
+
 
 REPORTED = INPUTS / "reported"
 

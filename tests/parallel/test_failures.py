@@ -72,9 +72,9 @@ def test_an_unwritable_file_fails_before_the_corpus_is_read(flag, tmp_path):
 def test_an_error_on_one_rank_ends_the_job_with_one_message(rank, tmp_path):
     failing = memm_mpi_after(f"""
 from memm_mpi.parallel.launch import launched_rank
-from memm_mpi.training.objective.objective import Problem
+from memm_mpi.training.objective.objective import Objective
 if launched_rank() == {rank}:
-    Problem.evaluate = lambda self: bytearray(1 << 60)
+    Objective.evaluate = lambda self: bytearray(1 << 60)
 """)
     result = run(*failing, "train", SAMPLE, ranks=3, status=None, cwd=tmp_path)
     assert only_error(result) == f"memm-mpi: error on rank {rank}: out of memory"

@@ -26,7 +26,7 @@ def path(original, tmp_path):
 
 
 def contents(model):
-    return model.summary(), list(all_weights(model)), model.schema.known.words
+    return model.summary(), list(all_weights(model)), model.schema.columns.known.words
 
 
 def refused(path, cause):

@@ -1,6 +1,7 @@
 """The objectives as their formulas state them: float64, strings, and every path written out."""
 
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -10,17 +11,24 @@ from memm_mpi.parallel.communicator import Communicator
 from memm_mpi.settings import Settings
 from memm_mpi.threads import Threads
 from memm_mpi.training.clock import Clock
-from memm_mpi.training.data.load import Preparation
-from memm_mpi.training.objective.objective import Problem
+from memm_mpi.training.data.load import Loader
+from memm_mpi.training.setup import set_up
 
 
 def make_problem(corpus, comm=None, **options):
-    settings, comm = Settings(**options), comm or Communicator()
+    """The objective, with its schema and the vectors that the optimiser would see."""
+    settings, comm = Settings(**{"model_type": "factored"} | options), comm or Communicator()
     threads = Threads(settings.threads or 1)
-    dataset = Preparation(settings, None, comm, threads).dataset(corpus)
-    sharded = settings.partition == "sharded"
-    model_type = settings.model_type or "factored"
-    return Problem(dataset, None, model_type, settings.l2, sharded, comm, threads, Clock())
+    config, dataset = Loader(settings, None, comm, threads).load(corpus)
+    objective, _ = set_up(config, dataset, None, comm, threads, Clock())
+    parameters = objective.parameters
+    return SimpleNamespace(
+        schema=dataset.schema,
+        evaluate=objective.evaluate,
+        partition=parameters.partition,
+        x=parameters.x,
+        gradient=parameters.owned_gradient,
+    )
 
 
 def weight_names(problem):
@@ -36,7 +44,9 @@ def weight_names(problem):
             if number == len(tables):
                 names.append(("previous", (*schema.tags, None)[value[0]], tag))
             else:
-                symbols = tuple(None if each == PAD else schema.symbols[each] for each in value)
+                symbols = tuple(
+                    None if each == PAD else schema.columns.symbols[each] for each in value
+                )
                 names.append((tables[number].templates[pair // tags], symbols, tag))
     return names
 

@@ -1,4 +1,4 @@
-"""Dealing a corpus out to the ranks.
+"""Scattering a corpus over the ranks.
 
 Rank 0 reads blocks of text and the others parse them, so pipes, gzip and clusters without a
 shared disk all take one path.
@@ -6,52 +6,32 @@ shared disk all take one path.
 
 import hashlib
 import itertools
-import os
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
-from memm_mpi.arrays import I64, Array, bounds_of, expand_runs
-from memm_mpi.corpus import (
-    Block,
-    CorpusReader,
-    Segmented,
-    Source,
-    Tagged,
-    parse_segmented,
-    parse_tagged,
-)
+from memm_mpi.arrays import bounds_of, expand_runs
+from memm_mpi.corpus import Block, CorpusReader
+from memm_mpi.corpus.reader import CorpusFile
+from memm_mpi.corpus.shard import Sentences, Shard
 from memm_mpi.errors import InputError
 from memm_mpi.parallel.communicator import Communicator
+from memm_mpi.tasks import Task
 from memm_mpi.threads import Threads, split_evenly
-
-Sentences = Segmented | Tagged
 
 _LARGEST_BLOCK = 1 << 17
 _BLOCKS_PER_RANK = 32  # At least, so that no shard is over 3% too large.
 
 
-@dataclass
-class Shard:
-    sentences: Sentences
-    sentence_ids: I64  # Each sentence's number in the whole corpus.
-    total: int  # Sentences in the whole corpus.
-
-    def select(self, keep: Array) -> "Shard":
-        return Shard(_select(self.sentences, keep), self.sentence_ids[keep], self.total)
-
-
 def scatter_files(
-    reader: CorpusReader, comm: Communicator, threads: Threads
-) -> tuple[Shard, list[dict[str, str]]]:
-    """This rank's shard, and each file's name, form and checksum."""
-    parse = parse_tagged if reader.needs_tags else parse_segmented
+    reader: CorpusReader, task: Task, comm: Communicator, threads: Threads
+) -> tuple[Shard, list[CorpusFile]]:
+    """This rank's shard, and each file's name, format and checksum."""
 
     def try_parse(block: Block | InputError) -> Sentences | InputError:
         try:
-            return parse(block) if isinstance(block, Block) else block
+            return task.parse(block) if isinstance(block, Block) else block
         except InputError as error:
             return error
 
@@ -63,9 +43,7 @@ def scatter_files(
     first_errors = [first for first in comm.allgather(min(errors.items(), default=None)) if first]
     if first_errors:
         raise min(first_errors)[1]
-    return _join(parts, "tag" if reader.needs_tags else "segment", comm), comm.broadcast(
-        reader.files
-    )
+    return _join(parts, task, comm), comm.broadcast(reader.files)
 
 
 def _scatter_blocks(
@@ -94,19 +72,19 @@ def _scatter_blocks(
 
 
 def scatter_sentences(
-    corpus: Iterable[Any], task: str, comm: Communicator
-) -> tuple[Shard, list[dict[str, str]]]:
+    corpus: Iterable[Any], task: Task, comm: Communicator
+) -> tuple[Shard, list[CorpusFile]]:
     """The same for rank 0's sentences in memory."""
     shares: list[Any] = []
 
-    def split() -> list[dict[str, str]]:
-        whole = Segmented.from_words(corpus) if task == "segment" else Tagged.from_rows(corpus)
+    def split() -> list[CorpusFile]:
+        whole = task.from_memory(corpus)
         if not len(whole.lengths):
             raise InputError("the corpus has no sentences in it")
         for part in split_evenly(whole.lengths, comm.size):
             keep = np.zeros(len(whole.lengths), bool)
             keep[part] = True
-            shares.append(_select(whole, keep))
+            shares.append(whole.select(keep))
         checksum = hashlib.sha256()
         for sentence in whole.sentences():
             checksum.update(ascii(sentence).encode())
@@ -117,7 +95,7 @@ def scatter_sentences(
     return _join({comm.rank: mine}, task, comm), files
 
 
-def _join(parts: dict[int, Any], task: str, comm: Communicator) -> Shard:
+def _join(parts: dict[int, Any], task: Task, comm: Communicator) -> Shard:
     """`parts` are this rank's, by their number in the corpus."""
     sizes = {number: len(part.lengths) for number, part in parts.items()}
     everyone = dict(itertools.chain(*map(dict.items, comm.allgather(sizes))))
@@ -125,26 +103,5 @@ def _join(parts: dict[int, Any], task: str, comm: Communicator) -> Shard:
     if not firsts[-1]:
         raise InputError("the corpus has no sentences in it")
     mine = np.array(list(parts), np.int64)
-    join = Segmented.join if task == "segment" else Tagged.join
     sentence_ids = expand_runs(firsts[mine], np.diff(firsts)[mine])
-    return Shard(join(parts.values()), sentence_ids, int(firsts[-1]))
-
-
-def _select(sentences: Sentences, keep: Array) -> Sentences:
-    tokens, lengths = np.repeat(keep, sentences.lengths), sentences.lengths[keep]
-    if isinstance(sentences, Segmented):
-        return Segmented(sentences.codes[tokens], sentences.tags[tokens], lengths)
-    wanted = tokens.tolist()
-    *columns, tags = (
-        list(itertools.compress(column, wanted)) for column in (*sentences.columns, sentences.tags)
-    )
-    return Tagged(columns, tags, lengths)
-
-
-def paths_in(corpus: Any) -> Sequence[Source] | None:
-    """The corpus's files, or None if it is sentences."""
-    if isinstance(corpus, str | os.PathLike):
-        return [corpus]
-    return (
-        corpus if corpus and all(isinstance(item, str | os.PathLike) for item in corpus) else None
-    )
+    return Shard(task.join(parts.values()), sentence_ids, int(firsts[-1]))

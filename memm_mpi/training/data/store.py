@@ -6,12 +6,13 @@ from itertools import chain
 import numpy as np
 
 from memm_mpi.arrays import I64
-from memm_mpi.features.dataset import Dataset
+from memm_mpi.dataset import Dataset
 from memm_mpi.features.examples import Examples
-from memm_mpi.features.rows import Rows, canonical_order, join_rows, merge_rows
+from memm_mpi.features.rows import Rows, join_rows, merge_rows
 from memm_mpi.parallel.communicator import Communicator
 from memm_mpi.settings import File
 from memm_mpi.storage.feature_store import write_part, writing_store
+from memm_mpi.storage.version1 import row_order
 
 
 def write_store(dataset: Dataset, path: File, comm: Communicator) -> None:
@@ -24,7 +25,7 @@ def write_store(dataset: Dataset, path: File, comm: Communicator) -> None:
             if comm.is_root:
                 with writing_store(path, dataset) as file:
                     for name, outline in outlines.items():
-                        write_part(file, name, *outline, dataset.schema.plan.radius, shards[name])
+                        write_part(file, name, *outline, dataset.schema, shards[name])
         finally:
             for _ in chain(*shards.values()):  # The others send, and are heard even after an error.
                 pass
@@ -37,11 +38,11 @@ def _outline(examples: Examples, comm: Communicator) -> tuple[list[Rows], I64]:
     rows = []
     for table_rows in examples.rows:
         merged = merge_rows(join_rows(comm.gather(table_rows) or [table_rows[:0]]))[0]
-        rows.append(merged.take(canonical_order(merged)))
+        rows.append(merged.take(row_order(merged)))
     gathered = comm.gather((examples.sentence_ids, examples.lengths))
     lengths = np.zeros(sum(len(sentence_ids) for sentence_ids, _ in gathered), np.int64)
     for sentence_ids, some_lengths in gathered:
-        lengths[places] = some_lengths
+        lengths[sentence_ids] = some_lengths
     return rows, lengths
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from memm_mpi.arrays import F32
 from memm_mpi.atomic import check_writable
+from memm_mpi.dataset import Origin
 from memm_mpi.errors import InputError
 from memm_mpi.settings import File, flag
 from memm_mpi.storage.checkpoint_file import (
@@ -19,6 +20,7 @@ from memm_mpi.storage.checkpoint_file import (
     require_checkpoint,
     write_checkpoint,
 )
+from memm_mpi.training.config import Config
 from memm_mpi.training.optimise.lbfgs import Lbfgs
 from memm_mpi.training.optimise.stopping import Monitor
 from memm_mpi.training.parameters.gather import Gatherer
@@ -40,19 +42,34 @@ def has_sentence_folds(path: File) -> bool:
     return Path(path).exists() and "folds" not in read_header(path)["identity"]
 
 
+def _identity(config: Config, origin: Origin) -> dict[str, Any]:
+    """All that defines the objective. Files count by their text, not by their names."""
+    features = config.features.as_json()
+    del features["encoding"]
+    return {
+        "corpus": [file["sha256"] for file in origin.files],
+        "dev": [file["sha256"] for file in origin.dev_files],
+        **features,
+        "model_type": config.model_type,
+        "l2": config.l2,
+        "l1": config.l1,
+    }
+
+
 class Checkpoints:
     def __init__(
         self,
-        path: File,
-        identity: dict[str, Any],
+        config: Config,
+        origin: Origin,
         optimiser: Lbfgs,
         monitor: Monitor,
         partition: Partition,
     ) -> None:
-        """`identity` holds all that defines the objective. A run resumes only its own."""
-        self._path, self._identity, self._comm = path, identity, partition.comm
+        assert config.checkpoint
+        self._path, self._comm = config.checkpoint, partition.comm
+        self._identity = _identity(config, origin)
         self._optimiser, self._monitor = optimiser, monitor
-        self._gatherer = Gatherer(partition)
+        self._gatherer = Gatherer(partition, config.schema.templates)
         self.last_saved = monotonic()
 
     def save(self) -> None:
@@ -104,7 +121,7 @@ class Checkpoints:
     def _read(self, name: str) -> F32:
         if not self._comm.is_root:
             return np.zeros(0, np.float32)
-        return read_vector(self._path, name, self._gatherer.bounds[-1])
+        return read_vector(self._path, name, self._gatherer.size)
 
     def _vectors(self) -> Iterator[tuple[str, F32]]:
         yield from self._optimiser.vectors()

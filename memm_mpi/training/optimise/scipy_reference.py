@@ -1,39 +1,41 @@
 """SciPy's L-BFGS-B on rank 0, over the same distributed objective. Slow, and a check on ours."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
 
 from memm_mpi.arrays import F64
-from memm_mpi.parallel.communicator import Communicator
-from memm_mpi.training.objective.objective import Problem
+from memm_mpi.training.objective.objective import Objective
+from memm_mpi.training.optimise.stopping import Monitor
 
 
-def minimise(
-    problem: Problem, comm: Communicator, finished: Callable[[float, float], bool]
-) -> None:
-    """Run until `finished(value, gradient norm)`, which every rank calls after each iteration."""
+def minimise_with_scipy(objective: Objective, monitor: Monitor) -> None:
+    comm, parameters = objective.comm, objective.parameters
+
+    def finished(value: float, gradient_norm: float) -> bool:
+        monitor.record(value, gradient_norm)
+        return monitor.reason_to_stop() is not None
+
     if not comm.is_root:
         order: Any = None
         while (order := comm.broadcast(order)) != "stop":
-            problem.evaluate() if order == "evaluate" else finished(*order)
+            objective.evaluate() if order == "evaluate" else finished(*order)
         return
 
     def evaluate(x: F64) -> tuple[float, F64]:
-        problem.x[:] = x
+        parameters.x[:] = x
         comm.broadcast("evaluate")
-        return problem.evaluate(), problem.gradient.astype(np.float64)
+        return objective.evaluate(), parameters.owned_gradient.astype(np.float64)
 
     def report(intermediate_result: Any) -> None:
-        norm = float(np.linalg.norm(problem.gradient))
+        norm = float(np.linalg.norm(parameters.owned_gradient))
         if finished(*comm.broadcast((float(intermediate_result.fun), norm))):
             raise StopIteration
 
     never = {"maxiter": 2**31 - 1, "maxfun": 2**31 - 1, "ftol": 0, "gtol": 0}
-    start = problem.x.astype(np.float64)
-    problem.x[:] = minimize(
+    start = parameters.x.astype(np.float64)
+    parameters.x[:] = minimize(
         evaluate, start, jac=True, method="L-BFGS-B", callback=report, options=never
     ).x
     comm.broadcast("stop")

@@ -1,6 +1,7 @@
-"""Scoring held-out text under the current weights, each rank its own share."""
+"""Scoring held-out text under the current weights, each rank its own part."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,30 +14,43 @@ from memm_mpi.features.padding import NO_TAG, padded_starts
 from memm_mpi.features.scoring import Lookup, score_all
 from memm_mpi.lattice.chain import make_chain
 from memm_mpi.lattice.viterbi import best_paths
-from memm_mpi.training.objective.objective import Problem
+from memm_mpi.training.clock import Clock
+from memm_mpi.training.config import Config
+from memm_mpi.training.objective.objective import Objective
+from memm_mpi.training.parameters.parameters import Positions
 from memm_mpi.training.transitions import settle_transitions
 
 
-def held_out_score(problem: Problem, counts: I64x2) -> tuple[float, float]:
-    """F1 over words or chunks. For other tags, accuracy. Also gives its standard error."""
-    schema, layout, dev = problem.schema, problem.partition.layout, problem.dev
-    assert dev is not None
-    plan, tags = schema.plan, len(schema.tags)
-    lookup = Lookup(plan.strips, dev.row_cells, layout.sparse)
-    scores = score_all(problem.weights, lookup, plan.radius, tags)
+@dataclass
+class Validation:
+    config: Config
+    objective: Objective
+    dev: Positions
+    labels: LabelSet  # The schema's, and then those that only `dev` has.
+    transition_counts: I64x2
+    clock: Clock
 
-    transitions = settle_transitions(schema, counts, problem.transitions())
-    chain = make_chain(problem.model_type, transitions.scores, transitions.legal)
-    predicted, scratch = np.full_like(dev.tags, NO_TAG), np.empty(tags, np.float32)
-    starts = padded_starts(dev.lengths, plan.radius)
-    best_paths(scores, starts, dev.lengths, chain, predicted, scratch, tags)
+    def score(self) -> tuple[float, float]:
+        """F1 over words or chunks, or for other tags accuracy; and its standard error."""
+        with self.clock.phase("objective"):
+            tally = self._tally()
+        correct, gold, found = map(int, self.objective.allreduce(tally.astype(float)))
+        score = precision_recall_f1(correct, gold, found)["f1"]
+        return score, math.sqrt(score * (1 - score) / max(gold, 1))
 
-    labels = LabelSet((*schema.tags, *problem.unseen_tags))
-    if is_chunk_tags(labels.names) or not transitions.legal.all():
-        tally = count_spans(labels, dev.tags, predicted).sum(axis=0)
-    else:
-        tokens = dev.lengths.sum()
-        tally = np.array([((dev.tags == predicted) & (predicted != NO_TAG)).sum(), tokens, tokens])
-    correct, gold, found = map(int, problem.allreduce(tally.astype(float)))
-    score = precision_recall_f1(correct, gold, found)["f1"]
-    return score, math.sqrt(score * (1 - score) / max(gold, 1))
+    def _tally(self) -> I64x2:
+        schema, parameters, dev = self.config.schema, self.objective.parameters, self.dev
+        plan, tags = schema.plan, len(schema.tags)
+        lookup = Lookup(plan.strips, dev.row_cells, parameters.partition.layout.sparse)
+        scores = score_all(parameters.weights, lookup, plan.radius, tags)
+
+        transitions = settle_transitions(schema, self.transition_counts, parameters.transitions())
+        chain = make_chain(self.config.model_type, transitions.scores, transitions.legal)
+        predicted, scratch = np.full_like(dev.tags, NO_TAG), np.empty(tags, np.float32)
+        starts = padded_starts(dev.lengths, plan.radius)
+        best_paths(scores, starts, dev.lengths, chain, predicted, scratch, tags)
+
+        if is_chunk_tags(self.labels.names) or not transitions.legal.all():
+            return count_spans(self.labels, dev.tags, predicted).sum(axis=0)
+        correct = ((dev.tags == predicted) & (predicted != NO_TAG)).sum()
+        return np.array([correct, dev.lengths.sum(), dev.lengths.sum()])

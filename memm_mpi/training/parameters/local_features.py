@@ -3,7 +3,7 @@
 import numpy as np
 
 from memm_mpi.arrays import F32, Array, I64x2
-from memm_mpi.features.dataset import Dataset
+from memm_mpi.dataset import Dataset
 from memm_mpi.features.examples import observe_pairs
 from memm_mpi.features.rows import Rows, from_full, join_rows, merge_rows, new_rows
 from memm_mpi.model import Model
@@ -15,11 +15,12 @@ class LocalFeatures:
 
     def __init__(self, dataset: Dataset, init: Model | None, transitions: I64x2 | None) -> None:
         self._dataset, self._tags = dataset, len(dataset.schema.tags)
-        self._is_sparse = dataset.options["pairs"] == "observed"
+        self._is_sparse = dataset.options.is_sparse
         self._warm_start = WarmStart(init, dataset.schema) if init else None
         tables = dataset.schema.templates.tables
         self.rows = [self._table_rows(number) for number in range(len(tables))]
         self.widths = [len(table.templates) for table in tables]
+        self.has_transitions = transitions is not None
         if transitions is not None:
             self.rows.append(self._transition_rows(transitions))
             self.widths.append(1)

@@ -12,10 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from memm_mpi.arrays import I64, Array, bounds_of, expand_runs
-from memm_mpi.corpus import E, Segmented
+from memm_mpi.corpus import Segmented
+from memm_mpi.features.columns import TrainingText
 from memm_mpi.parallel.communicator import Communicator
 
 FOLDS = 10
+DROPPED = -1  # As a passage's fold: it is shown no words.
 _DROPOUT_PERIOD = 7  # One passage in so many sees no word list.
 # A line longer than any paragraph is divided, so that it can lie in several folds.
 _LONGEST_PARAGRAPH = 1024
@@ -29,11 +31,27 @@ class Passages(NamedTuple):
     folds: I64
     is_dropped: Array
 
+    @property
+    def shown_folds(self) -> I64:
+        return np.where(self.is_dropped, DROPPED, self.folds)
 
-def by_characters(sentences: Segmented, sentence_ids: I64, comm: Communicator) -> Passages:
+
+def undivided(lengths: I64) -> Passages:
+    return Passages(lengths, np.zeros_like(lengths), np.zeros(len(lengths), bool))
+
+
+def divide(text: TrainingText) -> Passages:
+    sentences, ids = text.shard.sentences, text.shard.sentence_ids
+    assert isinstance(sentences, Segmented)
+    if text.sentence_folds:  # Those of format version 1, whose checkpoints need them to resume.
+        return Passages(sentences.lengths, ids * FOLDS // text.shard.total, _is_dropped(ids))
+    return _by_characters(sentences, ids, text.comm)
+
+
+def _by_characters(sentences: Segmented, sentence_ids: I64, comm: Communicator) -> Passages:
     """Folds of equal length, however the text is broken into lines."""
     bounds = bounds_of(sentences.lengths)
-    word_starts = np.append(0, np.flatnonzero(sentences.tags >= E) + 1)
+    word_starts = np.append(0, sentences.word_stops())
     marks = [
         np.arange(bounds[long], bounds[long + 1], _PASSAGE)
         for long in np.flatnonzero(sentences.lengths > _LONGEST_PARAGRAPH)
@@ -48,11 +66,6 @@ def by_characters(sentences: Segmented, sentence_ids: I64, comm: Communicator) -
     offsets = np.repeat(characters_before - bounds[:-1], per_sentence) + cuts[:-1]
     numbers = expand_runs(passages_before, per_sentence)
     return Passages(passage_lengths, offsets * FOLDS // total, _is_dropped(numbers))
-
-
-def by_sentences(sentences: Segmented, sentence_ids: I64, total: int) -> Passages:
-    """The folds of format version 1, without which its checkpoints could not resume."""
-    return Passages(sentences.lengths, sentence_ids * FOLDS // total, _is_dropped(sentence_ids))
 
 
 def _is_dropped(numbers: Array) -> Array:

@@ -3,23 +3,21 @@
 import json
 from typing import Any
 
-from memm_mpi.model import Model
-from memm_mpi.storage.model_file import VERSION
+from memm_mpi.contents import ModelContents
+from memm_mpi.storage.version1 import table_order
 
 
-def summarise(model: Model) -> dict[str, Any]:
+def summarise(model: ModelContents) -> dict[str, Any]:
     schema, (scores, _, legal) = model.schema, model.transitions
     templates = [
         {
             "template": template.name,
             "penalty": template.penalty,
             "table": number,
-            "rows": len(values),
+            "rows": len(model.tables[table].values),
         }
-        for number, (table, (values, _, _)) in enumerate(
-            zip(schema.templates.tables, model.tables, strict=True)
-        )
-        for template in table.templates
+        for number, table in enumerate(table_order(schema.templates))
+        for template in schema.templates.tables[table].templates
     ]
     transitions = {
         previous: {
@@ -29,15 +27,15 @@ def summarise(model: Model) -> dict[str, Any]:
         for row, previous in enumerate([*schema.tags, "<start>"])
     }
     summary = {
-        "format_version": VERSION,
-        "task": schema.task,
+        "format_version": schema.format_version,
+        "task": schema.task.name,
         "model_type": model.model_type,
         "tags": list(schema.tags),
         "templates": templates,
         "rows": sum(len(table.values) for table in model.tables),
         "weights": sum(len(table.weights) for table in model.tables),
-        "known_words": len(schema.known.words),
-        "listed_words": len(schema.listed.words),
+        "known_words": len(schema.columns.known.words),
+        "listed_words": len(schema.columns.listed.words),
         "margin": schema.templates.margin,
         "temperature": model.temperature,
         "transitions": transitions,

@@ -1,25 +1,22 @@
-"""The words of the training corpus, counted over all ranks, and those of outside lists."""
+"""The words of the training corpus, counted over all ranks, and as each fold may see them."""
 
-import logging
-from collections import Counter
-from collections.abc import Sequence
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from memm_mpi.arrays import I64, U8, U32, U64, I64x2, bounds_of, expand_runs, to_text
-from memm_mpi.corpus import E, Segmented, Source, name_of, read_word_list
-from memm_mpi.errors import InputError
-from memm_mpi.features.hashing import EMPTY_KEY, distinct, extend
+from memm_mpi.corpus import E, Segmented
+from memm_mpi.features.columns import TrainingText
+from memm_mpi.features.frozen_hash import frozen_extend
+from memm_mpi.features.hashing import distinct
 from memm_mpi.features.lexicon import WordList
+from memm_mpi.features.text.folds import FOLDS, Passages
 from memm_mpi.kernels import kernel
-from memm_mpi.parallel.communicator import Communicator
-from memm_mpi.threads import Threads
-from memm_mpi.training.data.folds import FOLDS
 
-_RARE = 3  # Of words this rare, each fold misses two in five.
-_log = logging.getLogger(__name__)
+# Real text always has new words. So of the words this rare, each fold misses two in five.
+_RARE = 3
+_MISSED, _OUT_OF = 2, 5
 
 
 class _Tally(NamedTuple):
@@ -29,26 +26,27 @@ class _Tally(NamedTuple):
 
 
 def count_words(
-    sentences: Segmented, folds: I64, earlier: WordList, comm: Communicator, threads: Threads
+    text: TrainingText, passages: Passages, earlier: WordList
 ) -> tuple[WordList, I64x2]:
     """All words, commonest first, and their counts as each fold may see them.
 
     `earlier` words come from another corpus, so every fold sees them.
     """
-    bounds = bounds_of(sentences.lengths)
+    sentences, bounds = text.shard.sentences, bounds_of(passages.lengths)
+    assert isinstance(sentences, Segmented)
 
     def tally(part: slice) -> _Tally:
         span = slice(bounds[part.start], bounds[part.stop])
-        some = Segmented(sentences.codes[span], sentences.tags[span], sentences.lengths[part])
-        return _tally(some, folds[part])
+        some = Segmented(sentences.codes[span], sentences.tags[span], passages.lengths[part])
+        return _tally(some, passages.folds[part])
 
-    by_rank = comm.gather(threads.map(tally, threads.split(sentences.lengths)))
-    return comm.from_root(lambda: _merge([*chain(*by_rank)], earlier))
+    by_rank = text.comm.gather(text.threads.map(tally, text.threads.split(passages.lengths)))
+    return text.comm.from_root(lambda: _merge([*chain(*by_rank)], earlier))
 
 
 def _tally(sentences: Segmented, folds: I64) -> _Tally:
     """Only the distinct words become strings."""
-    stops = np.flatnonzero(sentences.tags >= E) + 1
+    stops = sentences.word_stops()
     keys = np.empty(len(stops), np.uint64)
     _word_keys(sentences.codes, sentences.tags, keys)
     found = distinct(keys)
@@ -79,32 +77,18 @@ def _merge(tallies: list[_Tally], earlier: WordList) -> tuple[WordList, I64x2]:
     spellings = [*chain(*(tally.words for tally in tallies)), *earlier.words]
     words = WordList([spellings[first] for first in found.firsts[order].tolist()], totals[order])
     seen = words.counts[:, None] - own[order]
-    turn = (np.arange(5)[:, None] + 2 * np.arange(FOLDS)) % 5 < 2
-    seen[(seen <= _RARE) & np.resize(turn, seen.shape)] = 0
+    # The words take turns at being missed, by their place in the list and by fold.
+    turns = (np.arange(_OUT_OF)[:, None] + _MISSED * np.arange(FOLDS)) % _OUT_OF
+    is_missed = np.resize(turns < _MISSED, seen.shape)
+    seen[(seen <= _RARE) & is_missed] = 0
     return words, seen
 
 
 @kernel
 def _word_keys(codes: U32, tags: U8, keys: U64) -> None:
-    word, key = 0, EMPTY_KEY
+    word, key = 0, np.uint64(0)
     for i in range(len(codes)):
-        key = extend(key, codes[i])
+        key = frozen_extend(key, codes[i])
         keys[word] = key
         ends = tags[i] >= E
         word, key = word + ends, key * np.uint64(not ends)
-
-
-def read_lexicons(sources: Sequence[Source], earlier: WordList) -> WordList:
-    """Pool word lists. A word with no frequency counts once; frequency 0 leaves it out."""
-    counts = Counter(dict(zip(earlier.words, earlier.counts.tolist(), strict=True)))
-    for source in sources:
-        every_entry = list(read_word_list(source))
-        entries = [entry for entry in every_entry if entry.frequency != 0]
-        if left_out := len(every_entry) - len(entries):
-            _log.info("%s: words left out for a frequency of 0: %d.", name_of(source), left_out)
-        if not entries:
-            raise InputError(f"{name_of(source)}: no words in it")
-        for entry in entries:
-            counts[entry.word] = max(counts.get(entry.word, 0), entry.frequency or 1)
-    words = sorted(counts)
-    return WordList(words, np.array([counts[word] for word in words], np.int64))

@@ -1,0 +1,84 @@
+"""How a task's sentences become columns of symbols."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol, Self
+
+from memm_mpi.arrays import Array, U32x2
+from memm_mpi.corpus.shard import Shard
+from memm_mpi.features.lexicon import WordList
+from memm_mpi.parallel.communicator import Communicator
+from memm_mpi.threads import Threads
+
+
+class Archive(Protocol):
+    """Named arrays in a model or a feature store. A ValueError means that the file is damaged."""
+
+    def __contains__(self, name: str) -> bool: ...
+    def read(self, name: str, dtype: Any, *shape: int | None) -> Array: ...
+    def read_strings(self, name: str) -> list[str]: ...
+    def write(self, name: str, array: Array) -> None: ...
+    def write_strings(self, name: str, strings: Sequence[str]) -> None: ...
+
+
+class TrainingText(NamedTuple):
+    shard: Shard
+    comm: Communicator
+    threads: Threads
+    sentence_folds: bool  # Whether to divide it into folds as format version 1 did.
+
+
+class Columns(ABC):
+    """The columns on offer, and all that is needed to derive them. It never changes.
+
+    `used` is always the columns that the templates read.
+    """
+
+    width: int  # How many columns the input itself has.
+    known = listed = WordList()  # The words of the training corpus, and of outside lists.
+
+    @classmethod
+    @abstractmethod
+    def blank(cls, width: int) -> Self:
+        """As they are before any corpus is seen."""
+
+    @abstractmethod
+    def proper_name(self, name: str) -> str:
+        """Raises a ValueError that says which columns there are."""
+
+    @abstractmethod
+    def with_lexicon(self, words: WordList) -> Self: ...
+
+    @abstractmethod
+    def learn(self, text: TrainingText, used: Sequence[str]) -> tuple[Self, Self]:
+        """Having seen the text: the columns for any other text, and those for this one."""
+
+    @abstractmethod
+    def derived(self, used: Sequence[str]) -> list[str]:
+        """The columns that `derive` gives, in order."""
+
+    @abstractmethod
+    def derive(self, sentences: Any, used: Sequence[str], radius: int, threads: Threads) -> U32x2:
+        """(column, padded position)"""
+
+    def uses_folds(self, used: Sequence[str]) -> bool:
+        return False
+
+    @property
+    @abstractmethod
+    def symbol_count(self) -> int:
+        """Every symbol but padding is below this."""
+
+    @abstractmethod
+    def symbol_text(self, column: str, symbol: int) -> str: ...
+
+    def format_version(self, used: Sequence[str]) -> int:
+        """The oldest whose readers derive these columns rightly."""
+        return 1
+
+    @abstractmethod
+    def save(self, archive: Archive) -> None: ...
+
+    @classmethod
+    @abstractmethod
+    def load(cls, archive: Archive, width: int) -> Self: ...
