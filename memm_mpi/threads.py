@@ -10,6 +10,7 @@ from typing import Self, TypeVar
 
 import numpy as np
 
+from memm_mpi import cgroups
 from memm_mpi.arrays import Array, bounds_of
 
 Item = TypeVar("Item")
@@ -20,6 +21,12 @@ def usable_cores() -> set[int]:
     if hasattr(os, "sched_getaffinity"):
         return os.sched_getaffinity(0)
     return set(range(os.cpu_count() or 1))
+
+
+def default_threads() -> int:
+    """One for each usable core, or fewer if a CPU quota would only make them wait."""
+    cores = min([len(usable_cores()), *cgroups.cpu_quotas().values()])
+    return max(1, int(cores))
 
 
 def split_evenly(sizes: Array, parts: int) -> list[slice]:

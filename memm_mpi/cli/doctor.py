@@ -42,6 +42,8 @@ def _sections(report: dict[str, Any]) -> Iterator[str]:
         ]
     )
     columns = ["rank", "host", "cores", "threads"]
+    if any(process["cpu_quota"] for process in processes):
+        columns.append("cpu_quota")
     yield table([columns, *([process[name] for name in columns] for process in processes)])
     differences = [
         (f"{name} differs:", version, "on ranks", " ".join(map(str, ranks)))

@@ -58,7 +58,7 @@ def segment(
     from memm_mpi import Model
     from memm_mpi.corpus import name_of, read_text
     from memm_mpi.lattice.sentence import check_nbest
-    from memm_mpi.threads import Threads, usable_cores
+    from memm_mpi.threads import Threads, default_threads
 
     refuse_overwriting(output, [model, *segmenting["user_dict"]])
     refuse_feeding_back(output, files)
@@ -88,7 +88,7 @@ def segment(
     render: Callable[[str], str] = partial(segmenter.cut_lines, delimiter=delimiter)
     if to == "jsonl":
         render = partial(_as_json, segmenter)
-    with open_output(output) as stream, Threads(threads or len(usable_cores())) as pool:
+    with open_output(output) as stream, Threads(threads or default_threads()) as pool:
         for lines in pool.stream(render, shares()):
             stream.write(lines)
             stream.flush()

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from memm_mpi.bundled import bundled_file
 from memm_mpi.cli import options
 from memm_mpi.cli.output import refuse_overwriting, say
 from memm_mpi.cli.progress import closing_summary, showing_progress
@@ -40,7 +41,7 @@ def train(corpus: tuple[str, ...], output: str | None, stop_file: str | None, **
 
     settings = Settings(**flags)
     path = output or ("model.h5" if corpus else "sample-model.h5")
-    sample = Path(__file__).parents[1] / "data" / _SAMPLES[settings.task or "segment"]
+    sample = bundled_file(_SAMPLES[settings.task or "segment"])
     files = corpus or (str(sample),)
     with _job(settings, files, path, stop_file) as job:
         if not output:  # Only a model that is named with -o is fine-tuned in place.

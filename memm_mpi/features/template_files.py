@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from memm_mpi import limits
+from memm_mpi.bundled import bundled_file
 from memm_mpi.corpus import Source, read_lines
 from memm_mpi.errors import InputError
 from memm_mpi.features.templates import Atom, Template, TemplateSet
@@ -32,7 +33,7 @@ ColumnNamer = Callable[[str], str]
 def read_templates(source: Source, column_name: ColumnNamer) -> TemplateSet:
     """Read a preset, given by name, or a file."""
     if source in PRESETS:
-        source = Path(__file__).parents[1] / "data" / "templates" / f"{source}.txt"
+        source = bundled_file(f"templates/{source}.txt")
     elif source != "-" and not Path(source).exists():
         raise InputError(f"--templates {source} is neither a file nor one of {', '.join(PRESETS)}")
     return parse_templates(read_lines(source), str(source), column_name)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from memm_mpi import __version__
+from memm_mpi import __version__, cgroups
 from memm_mpi.parallel.communicator import Communicator
 from memm_mpi.parallel.resources import fair_threads
 from memm_mpi.threads import usable_cores
@@ -25,6 +25,7 @@ def diagnose(comm: Communicator) -> dict[str, Any]:
             "rank": comm.rank,
             "host": socket.gethostname(),
             "cores": len(usable_cores()),
+            "cpu_quota": min(cgroups.cpu_quotas().values(), default=None),
             "threads": fair_threads(comm),
             "versions": versions | {"MPI": library},
         }

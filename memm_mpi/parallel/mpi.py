@@ -21,6 +21,9 @@ T = TypeVar("T")
 _PIECE = 1 << 17
 _PIECES_IN_FLIGHT = 64
 
+# Windows has no sched_yield, and yields on a sleep of no length.
+_yield_core = getattr(os, "sched_yield", lambda: time.sleep(0))
+
 
 class MpiCommunicator(Communicator):
     def __init__(self, comm: Any = None) -> None:
@@ -58,11 +61,11 @@ class MpiCommunicator(Communicator):
     def send(self, value: Any, rank: int) -> None:
         request = self._mpi.isend(value, rank)
         while not request.test()[0]:
-            os.sched_yield()
+            _yield_core()
 
     def receive(self, rank: int) -> Any:
         while not self._mpi.Iprobe(rank):
-            os.sched_yield()
+            _yield_core()
         return self._mpi.recv(source=rank)
 
     def allreduce(self, numbers: F64) -> F64:
@@ -126,4 +129,4 @@ def _pieces(vector: F32, size: int = _PIECE) -> Iterator[F32]:
 def _finish(requests: list[MPI.Request]) -> None:
     # MPI's own wait spins, and starves the very rank it waits for if the two share a core.
     while not MPI.Request.Testall(requests):
-        os.sched_yield()
+        _yield_core()

@@ -1,25 +1,28 @@
 """The cores and memory that ranks on one host have to share."""
 
-import resource
 import socket
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
 
 import psutil
 
+from memm_mpi import cgroups
 from memm_mpi.errors import MemmError
 from memm_mpi.parallel.communicator import Communicator
 from memm_mpi.threads import usable_cores
 
 
 def fair_threads(comm: Communicator) -> int:
-    """This rank's share of the cores it may use: a core open to three ranks counts a third."""
-    host, mine = socket.gethostname(), usable_cores()
-    everyone = comm.allgather((host, mine))
-    users = Counter(core for other, cores in everyone if other == host for core in cores)
-    return max(1, int(sum(1 / users[core] for core in mine) + 1e-9))
+    """This rank's share of its cores and CPU quotas: one open to three ranks counts a third."""
+    host, cores, quotas = socket.gethostname(), usable_cores(), cgroups.cpu_quotas()
+    ranks_on_core: Counter[int] = Counter()
+    ranks_in_group: Counter[cgroups.GroupId] = Counter()
+    for their_host, their_cores, their_groups in comm.allgather((host, cores, set(quotas))):
+        if their_host == host:
+            ranks_on_core.update(their_cores)
+            ranks_in_group.update(their_groups)
+    core_share = sum(1 / ranks_on_core[core] for core in cores)
+    quota_shares = [quota / ranks_in_group[group] for group, quota in quotas.items()]
+    return max(1, int(min([core_share, *quota_shares]) + 1e-9))
 
 
 def require_memory(comm: Communicator, extra: int, purpose: str, advice: str) -> None:
@@ -42,6 +45,10 @@ def require_memory(comm: Communicator, extra: int, purpose: str, advice: str) ->
 
 
 def _free_in_process() -> float:
+    try:
+        import resource
+    except ImportError:  # Only Unix limits the address space.
+        return float("inf")
     limit = resource.getrlimit(resource.RLIMIT_AS)[0]
     if limit == resource.RLIM_INFINITY:
         return float("inf")
@@ -49,21 +56,4 @@ def _free_in_process() -> float:
 
 
 def _free_on_host() -> int:
-    return min([int(psutil.virtual_memory().available), *_free_in_cgroups()])
-
-
-def _free_in_cgroups() -> Iterator[int]:
-    """Schedulers and containers set their limits here, where `free` does not show them."""
-    with suppress(OSError):
-        for line in Path("/proc/self/cgroup").read_text().splitlines():
-            _, controller, path = line.split(":", 2)
-            if controller not in ("", "memory"):
-                continue
-            limit, held = (
-                ("memory.limit_in_bytes", "total_rss") if controller else ("memory.max", "anon")
-            )
-            for group in (Path(path), *Path(path).parents):
-                folder = Path("/sys/fs/cgroup", controller, group.relative_to("/"))
-                with suppress(OSError, ValueError, KeyError):  # There is no limit at this level.
-                    usage = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
-                    yield int((folder / limit).read_text()) - int(usage[held])
+    return min([int(psutil.virtual_memory().available), *cgroups.free_memory()])
