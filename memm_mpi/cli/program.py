@@ -26,13 +26,14 @@ class _Commands(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         name, chosen, arguments = super().resolve_command(ctx, args)
         if chosen and not ctx.resilient_parsing:
-            _warn_of_repeats(chosen, arguments)
+            _warn_of_repeats(ctx, chosen, arguments)
         return name, chosen, arguments
 
 
-def _warn_of_repeats(chosen: click.Command, arguments: list[str]) -> None:
+def _warn_of_repeats(parent: click.Context, chosen: click.Command, arguments: list[str]) -> None:
     """click keeps the last value of a flag that takes one, and says nothing of the rest."""
-    trial = click.Context(chosen, resilient_parsing=True)  # Errors are left to the real parse.
+    # Errors are left to the real parse. Without the parent, the command would forget -h for good.
+    trial = click.Context(chosen, parent, resilient_parsing=True)
     values, _, given = chosen.make_parser(trial).parse_args(list(arguments))
     for option, times in Counter(given).items():
         if (
