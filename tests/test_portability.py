@@ -14,7 +14,7 @@ import os, signal, sys
 import psutil  # Its Linux back end needs `resource`, and its others do not.
 sys.modules.update(resource=None, fcntl=None)
 del signal.SIGPIPE, signal.SIGUSR1
-del os.sched_yield, os.sched_getaffinity, os.register_at_fork
+del os.sched_yield, os.sched_getaffinity, os.fork, os.register_at_fork
 from memm_mpi.cli import main
 """
 
