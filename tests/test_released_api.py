@@ -281,9 +281,9 @@ def test_segment(command):
 def test_tag(command):
     assert command("tag -m tagger.h5", stdin="rows.txt").split()[2::3] == TAGS
     command("tag --model tagger.h5 rows.txt --probabilities --output a")
-    tags, probabilities = zip(
-        *(cell.split("/") for cell in Path("a").read_text().split()[2::3]), strict=True
-    )
+    heading, *rows = Path("a").read_text().strip().splitlines()
+    assert 0 < float(heading.removeprefix("# ")) <= 1
+    tags, probabilities = zip(*(row.split()[-1].split("/") for row in rows), strict=True)
     assert list(tags) == TAGS
     expected = Tagger.load("tagger.h5").probabilities(ROWS)
     assert list(map(float, probabilities)) == approx(expected, abs=1e-4)
