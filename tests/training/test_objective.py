@@ -10,16 +10,21 @@ TEMPLATES = "margin = 0.5\nc0[-1]\nc0[0] penalty=0.25\nc0[2]\nc1[-1,0]\nc1[0,1]\
 
 @pytest.mark.parametrize("pairs", ["all", "observed"])
 @pytest.mark.parametrize("model_type", ["factored", "memm", "crf"])
-def test_value_and_gradient_match_the_formula(tmp_path, model_type, pairs):
+@pytest.mark.parametrize("tag_count", [2, 3, 5, 9])
+def test_value_and_gradient_match_the_formula(tmp_path, tag_count, model_type, pairs):
     chance = random.Random(0)
+    lengths = (1, 3, 2, 4, 3) if tag_count < 9 else (1, 3, 2, 2, 3, 2)  # Every path is written out.
+    tags = ["PQRTUVWXY"[i % tag_count] for i in range(sum(lengths))]
+    chance.shuffle(tags)
     sentences = [
-        [(chance.choice("abc"), chance.choice("xy"), chance.choice("PQRT")) for _ in range(length)]
-        for length in (1, 3, 2, 4, 3)
+        [(chance.choice("abc"), chance.choice("xy"), tags.pop()) for _ in range(length)]
+        for length in lengths
     ]
     (tmp_path / "templates").write_text(TEMPLATES)
     options = {"task": "tag", "model_type": model_type, "pairs": pairs, "threads": 2}
     problem = make_problem(sentences, templates=tmp_path / "templates", l2=0.7, **options)
     names, schema = weight_names(problem), problem.schema
+    assert len(schema.tags) == tag_count
     generator = np.random.default_rng(0)
     problem.x[:] = generator.normal(0, 0.5, len(names))
     x = problem.x.astype(np.float64)

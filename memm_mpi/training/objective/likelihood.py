@@ -10,18 +10,14 @@ from memm_mpi.features.padding import NO_TAG, padded_starts
 from memm_mpi.features.scoring import BLOCK, Lookup, add_up_scores, new_scores, spread_residuals
 from memm_mpi.features.templates import Plan
 from memm_mpi.kernels import Fixed, inline, kernel
-from memm_mpi.registry import MODEL_TYPES
+from memm_mpi.kernels.compose import one_of
 from memm_mpi.threads import Threads
-from memm_mpi.training.objective.losses import (
-    SPILL,
-    Arcs,
-    crf_loss,
-    lanes_for,
-    memm_loss,
-    softmax_loss,
-)
+from memm_mpi.training.objective.losses import LOSSES
+from memm_mpi.training.objective.losses.loss import TransitionScores, Workspace
+from memm_mpi.training.objective.losses.softmax import SPILL, lanes_for
 
-_FACTORED, _MEMM, _CRF = range(len(MODEL_TYPES))
+_loss_of_block = one_of([loss.of_block for loss in LOSSES.values()])
+_CACHE_LINE = 16  # In float32.
 # A float32 sum of many terms loses digits. Common features' sums move to float64 this often.
 _DRAIN_EVERY = 1 << 15
 COMMON = 1 << 9  # Occurrences that make a feature common.
@@ -48,11 +44,10 @@ class _Worker(NamedTuple):
     blocks: I64x2
     gradient: F32
     common_sums: F64
-    flow_sums: F64x2
-    flow: F32x2
+    transition_sums: F64x2
     gold: U16
     scores: F32x2
-    alphas: F32x2
+    workspace: Workspace
 
 
 class Likelihood:
@@ -68,11 +63,17 @@ class Likelihood:
         threads: Threads,
     ) -> None:
         self._gradient, self._threads, self._tags = gradient, threads, layout.tag_count
-        kind = MODEL_TYPES.index(model_type)
-        self._constants = self._tags, lanes_for(self._tags), layout.is_sparse, kind
+        self._loss = LOSSES[model_type]
+        self._constants = (
+            self._tags,
+            lanes_for(self._tags),
+            layout.is_sparse,
+            list(LOSSES).index(model_type),
+            self._loss.learns_transitions,
+        )
         row_cells, gold, lengths = positions
         self._task = _Task(Lookup(plan.strips, row_cells, layout.sparse), gold, common, margin)
-        self._seen = count_transitions(gold, self._tags)[:, :-1] if model_type == "crf" else None
+        self._gold_counts = count_transitions(gold, self._tags)[:, :-1]
         starts = padded_starts(lengths, plan.radius)
         parts = [part for part in threads.split(lengths) if part.stop > part.start]
         self._workers = [
@@ -81,24 +82,27 @@ class Likelihood:
         ]
 
     def _worker(self, starts: I64, lengths: I64, gradient: F32) -> _Worker:
-        firsts = np.flatnonzero(np.diff(starts // BLOCK, prepend=-1))
-        blocks = np.column_stack([starts[firsts], (starts + lengths)[np.append(firsts[1:], 0) - 1]])
-        longest, pairs = np.diff(blocks).max(), (self._tags + 1, self._tags)
-        scores, alphas = new_scores(longest, self._tags), new_scores(longest, self._tags)
-        sums = np.zeros(len(self._task.common)), np.zeros(pairs)
-        flow = aligned_zeros(pairs[0] * pairs[1] + 16)[:-16].reshape(pairs)  # Its own cache lines.
-        gold = np.empty(longest + SPILL, np.uint16)
-        return _Worker(blocks, gradient, *sums, flow, gold, scores, alphas)
+        blocks = _blocks_of_sentences(starts, lengths)
+        longest, tags = np.diff(blocks).max(), self._tags
+        pairs = (tags + 1) * tags
+        block_sums = aligned_zeros(pairs + _CACHE_LINE)[:pairs]  # On cache lines of its own.
+        return _Worker(
+            blocks,
+            gradient,
+            common_sums=np.zeros(len(self._task.common)),
+            transition_sums=np.zeros((tags + 1, tags)),
+            gold=np.empty(longest + SPILL, np.uint16),
+            scores=new_scores(longest, tags),
+            workspace=Workspace(block_sums.reshape(-1, tags), new_scores(longest, tags)),
+        )
 
     def add_gradient(self, weights: F32, transitions: F32x2) -> tuple[float, F64x2]:
         """Add to the gradient vector. Returns the loss, and the gradient of the transitions."""
-        with np.errstate(over="ignore"):  # After too long a step, which will be taken back.
-            factors = np.exp(transitions)
-        arcs = Arcs(transitions, factors, factors[:-1].T.copy())
+        transition_scores = TransitionScores.of(transitions)
 
         def work(worker: _Worker) -> float:
-            worker.common_sums[:] = worker.flow_sums[:] = 0
-            return _accumulate(weights, arcs, self._task, worker, *self._constants)
+            worker.common_sums[:] = worker.transition_sums[:] = 0
+            return _accumulate(weights, transition_scores, self._task, worker, *self._constants)
 
         def merge(span: tuple[int, int]) -> None:
             for worker in self._workers[1:]:
@@ -108,12 +112,17 @@ class Likelihood:
         if len(self._workers) > 1:
             self._threads.map(merge, self._threads.ranges(len(self._gradient)))
         self._gradient[self._task.common] += sum(worker.common_sums for worker in self._workers)
-        flow = sum(
-            (worker.flow_sums for worker in self._workers), np.zeros((self._tags + 1, self._tags))
-        )
-        if self._seen is None:
-            return loss, flow
-        return loss - float((self._seen * transitions).sum()), flow * factors - self._seen
+        sums = np.zeros(self._gold_counts.shape)
+        for worker in self._workers:
+            sums += worker.transition_sums
+        return self._loss.finish(loss, sums, transition_scores, self._gold_counts)
+
+
+def _blocks_of_sentences(starts: I64, lengths: I64) -> I64x2:
+    """(start, stop) for each run of sentences that start within the same `BLOCK` positions."""
+    firsts = np.flatnonzero(np.diff(starts // BLOCK, prepend=-1))
+    lasts = np.append(firsts[1:], len(starts)) - 1
+    return np.column_stack([starts[firsts], starts[lasts] + lengths[lasts]])
 
 
 def count_transitions(gold: U16, tags: int) -> I64x2:
@@ -136,13 +145,14 @@ def _count_transitions(gold: U16, counts: I64x2) -> None:
 @kernel
 def _accumulate(
     weights: F32,
-    arcs: Arcs,
+    transitions: TransitionScores,
     task: _Task,
     worker: _Worker,
     tags: Fixed,
     lanes: Fixed,
     sparse: Fixed,
-    kind: Fixed,
+    loss_index: Fixed,
+    learns_transitions: Fixed,
 ) -> float:
     """Gather scores, turn them into residuals, scatter those: a block at a time, in cache."""
     loss, undrained = 0.0, 0
@@ -151,15 +161,12 @@ def _accumulate(
         scores, gold = worker.scores[: stop - start], worker.gold
         _copy_tags(task.gold[start:stop], gold)
         add_up_scores(weights, task.lookup, start, scores, tags, sparse)
-        if kind == _CRF:
-            loss += crf_loss(scores, gold, task.margin, arcs, worker.flow, worker.alphas, tags)
-        elif kind == _MEMM:
-            loss += memm_loss(scores, gold, task.margin, arcs, worker.flow, tags, lanes)
-        else:
-            loss += softmax_loss(scores, gold, task.margin, tags, lanes)
+        loss += _loss_of_block(
+            loss_index, scores, gold, task.margin, transitions, worker.workspace, tags, lanes
+        )
         spread_residuals(worker.gradient, task.lookup, start, scores, tags, sparse)
-        if kind != _FACTORED:
-            _drain_flow(worker.flow, worker.flow_sums)
+        if learns_transitions:
+            _drain(worker.workspace.transition_sums, worker.transition_sums)
         undrained += stop - start
         if undrained >= _DRAIN_EVERY:
             for i in range(len(task.common)):
@@ -178,11 +185,11 @@ def _copy_tags(tags: U16, target: U16) -> None:
 
 
 @inline
-def _drain_flow(flow: F32x2, sums: F64x2) -> None:
-    for previous in range(flow.shape[0]):
-        for tag in range(flow.shape[1]):
-            sums[previous, tag] += flow[previous, tag]
-            flow[previous, tag] = 0
+def _drain(block_sums: F32x2, sums: F64x2) -> None:
+    for previous in range(block_sums.shape[0]):
+        for tag in range(block_sums.shape[1]):
+            sums[previous, tag] += block_sums[previous, tag]
+            block_sums[previous, tag] = 0
 
 
 @kernel
