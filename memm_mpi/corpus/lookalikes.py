@@ -25,7 +25,7 @@ _OVERRIDE = "or give --format words if these are the words"
 class _Lookalike(NamedTuple):
     line: str  # A pattern for a whole line.
     what: str
-    share: float = 0.5  # Of the opening lines, which must be exceeded.
+    fraction: float = 0.5  # Of the opening lines, which must be exceeded.
 
 
 _LOOKALIKES = (
@@ -33,12 +33,12 @@ _LOOKALIKES = (
         r"""[\[{]+ ?(["'])[^"']*\1[:,\]].*|"[^"]*":[ "\[{0-9].*|[\[\]{}],?|"[^"]*",""",
         "JSON; export it as columns or words",
     ),
-    _Lookalike(r"<[?!/]?[A-Za-z][^<>]*>(.*>)?", "XML or SGML; take the markup out", share=0.2),
+    _Lookalike(r"<[?!/]?[A-Za-z][^<>]*>(.*>)?", "XML or SGML; take the markup out", fraction=0.2),
     _Lookalike(
         r"[^\t]+\t[^\t,]+(,[^,\t]*){3,}|EOS",
         "MeCab's output; write words with mecab -Owakati",
     ),
-    _Lookalike("EOS", "MeCab's or ChaSen's output; end sentences with blank lines", share=0.01),
+    _Lookalike("EOS", "MeCab's or ChaSen's output; end sentences with blank lines", fraction=0.01),
     _Lookalike(r"(\( ?)+[A-Z][^\s()]* .*\)", "bracketed parse trees; write out their leaves"),
     _Lookalike(r"T[0-9]+\t\S+ [0-9]+ [0-9]+\t.*", "brat's annotations; export them as columns"),
     _Lookalike(
@@ -60,15 +60,15 @@ _LOOKALIKES = (
     _Lookalike(
         r"[BI]-[A-Z]+\s.+",
         "a column file with the tag first; put it in the last column",
-        share=0.05,
+        fraction=0.05,
     ),
 )
 
 
 def refuse_other_formats(opening: Opening) -> None:
     lines = [line.strip() for line in opening.lines]
-    for pattern, what, share in _LOOKALIKES:
-        if most(map(re.compile(pattern).fullmatch, lines), share):
+    for pattern, what, fraction in _LOOKALIKES:
+        if most(map(re.compile(pattern).fullmatch, lines), fraction):
             raise opening.refusal(f"{what}, or give --format")
 
 

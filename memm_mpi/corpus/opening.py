@@ -40,10 +40,10 @@ def number_opening_lines(text: str, first_line: int) -> dict[int, str]:
     return dict([(number, line) for number, line in lines if line.strip()][:OPENING_LINES])
 
 
-def most(votes: Iterable[object], share: float = 0.5) -> bool:
-    """Whether more than this share of the votes are true."""
-    ayes = list(map(bool, votes))
-    return sum(ayes) > share * len(ayes)
+def most(votes: Iterable[object], fraction: float = 0.5) -> bool:
+    """Whether more than this fraction of the votes are true."""
+    outcomes = list(map(bool, votes))
+    return sum(outcomes) > fraction * len(outcomes)
 
 
 def warn(source: str, line: int, cause: str) -> None:

@@ -23,7 +23,7 @@ class _Kind(NamedTuple):
     name: str
     pattern: str
     least_lines: int = 1  # More, where one such line could well be a word.
-    share: float = 0.5  # Of all lines, which those that fit must exceed.
+    fraction: float = 0.5  # Of all lines, which those that fit must exceed.
 
 
 # The first kind that fits enough lines is named. These patterns are sought in the whole line,
@@ -35,7 +35,7 @@ _BY_LINE = (
     _Kind("a corpus in columns", r"^\S\s+[BMESI]\s*$|\s([BMESIU]-\w+|O)\s*$", 2),
     _Kind("a corpus in columns", r"^\S\s+[bmes]\s*$", 4),
     _Kind("a corpus of tagged words", r"\S([/_#])[A-Za-z]+\s+\S+\1[A-Za-z]+(\s|$)"),
-    _Kind("a segmented corpus", r"\t.*\t[，。！？](\t|$)", share=0.25),
+    _Kind("a segmented corpus", r"\t.*\t[，。！？](\t|$)", fraction=0.25),
     _Kind("a template file", r"%x\[-?\d+,\d+\]"),
     _Kind("a list of word/tag pairs", rf"{_UNSPACED}/[A-Za-z]+\s*$", 3),
     _Kind("a table that starts with a number, not the word", rf"^\s*\d+[\s,;]+{_UNSPACED}", 2),
@@ -46,7 +46,7 @@ _BY_WORD = (
     _Kind("a segmented corpus", rf"{_UNSPACED}[\s|/]+\S+[\s|/]+\S"),
     _Kind("a segmented corpus", rf"{_UNSPACED}\s+({_UNSPACED}|[，。！？])", 2),
     _Kind("raw text", rf"\w{{3}}[。！？]|\w，\w+，\w|{_UNSPACED}.{{32}}|(\S+\s+){{7}}\S"),
-    _Kind("raw text", rf"{_UNSPACED}.*。", 2, share=0.25),
+    _Kind("raw text", rf"{_UNSPACED}.*。", 2, fraction=0.25),
     _Kind("raw text", rf"{_UNSPACED}.*[。！？]|{_UNSPACED}.*，.{{12}}", 2),
     _Kind("raw text", r"(\S+\s+){2}\S*[.!?]$(?<![A-Z]\.)(?<!Inc\.)(?<!Ltd\.)(?<!Co\.)", 2),
     _Kind("a table with several words to a line", rf"{_UNSPACED}[,;|、].*[,;|、]\S"),
@@ -65,7 +65,7 @@ def check_word_list(name: str, opening: str) -> None:
     for kinds, texts in (_BY_LINE, sample), (_BY_WORD, words):
         for kind in kinds:
             fitting = [number for number, text in texts if re.search(kind.pattern, text)]
-            if len(fitting) >= kind.least_lines and len(fitting) > kind.share * len(sample):
+            if len(fitting) >= kind.least_lines and len(fitting) > kind.fraction * len(sample):
                 cause = f"this seems to be {kind.name}. A word list has one word to a line"
                 raise InputError.at(name, fitting[0], f"{cause}, then perhaps a frequency and tag")
     for number, line in lines[: min(_HEADER_LINES, len(lines) - 1)]:

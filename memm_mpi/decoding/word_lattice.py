@@ -32,8 +32,11 @@ class WordLattice:
 
     def cuts(self, path: U16) -> list[int]:
         """The offsets between tokens, with 0 and the text's length."""
-        bounds, is_cut = self._word_bounds(path), np.zeros(self.size + 1, bool)
-        is_cut[self.origins[bounds[:-1]]] = is_cut[self.origins[bounds[1:] - 1] + 1] = True
+        bounds = self._word_bounds(path)
+        starts = self.origins[bounds[:-1]]
+        stops = self.origins[bounds[1:] - 1] + 1
+        is_cut = np.zeros(self.size + 1, bool)
+        is_cut[starts] = is_cut[stops] = True
         is_cut[0] = is_cut[-1] = True
         return np.flatnonzero(is_cut).tolist()
 
@@ -47,7 +50,7 @@ class WordLattice:
 
 
 def word_lattice(
-    scores: F32x2,
+    emissions: F32x2,
     origins: I64,
     size: int,
     listed: list[tuple[int, int, Use]],
@@ -55,19 +58,23 @@ def word_lattice(
     temperature: float,
 ) -> WordLattice:
     if not listed:
-        return WordLattice(Lattice(scores, chain, temperature), np.arange(4), origins, size)
+        return WordLattice(Lattice(emissions, chain, temperature), np.arange(4), origins, size)
     spans = np.array([(start, stop) for start, stop, _ in listed])
     lengths = spans[:, 1] - spans[:, 0]
     counted = next(count for count in _COUNTED_LENGTHS if count >= lengths.max())
     tags, follows = _counting_states(counted)
-    arcs = np.where(follows, chain.arcs[np.append(tags, -1)][:, tags], np.float32(-np.inf))
-    scores = scores.take(tags, axis=1)
+    previous_tags = np.append(tags, -1)  # The last row is the start.
+    by_state = chain.transitions[previous_tags][:, tags]
+    transitions = np.where(follows, by_state, np.float32(-np.inf))
+    emissions = emissions.take(tags, axis=1)
     bonus = [
         _SOFT_BONUS * temperature if use is Use.SOFT else -_NEVER_PENALTY for _, _, use in listed
     ]
-    scores[np.searchsorted(origins, spans[:, 1] - 1), counted + lengths - 1] += bonus
-    chain = Chain(np.ascontiguousarray(arcs), chain.finals[tags], chain.local_factors)
-    return WordLattice(Lattice(scores, chain, temperature), tags, origins, size)
+    last_positions = np.searchsorted(origins, spans[:, 1] - 1)
+    end_states = counted + lengths - 1
+    emissions[last_positions, end_states] += bonus
+    chain = Chain(np.ascontiguousarray(transitions), chain.finals[tags], chain.local_factors)
+    return WordLattice(Lattice(emissions, chain, temperature), tags, origins, size)
 
 
 @cache
@@ -80,7 +87,7 @@ def _counting_states(counted: int) -> tuple[Array, Array]:
     tags = np.array([B, *[M] * (counted - 1), S, *[E] * counted])
     follows = np.zeros((len(tags) + 1, len(tags)), bool)
     so_far = np.arange(counted)
-    follows[so_far, np.minimum(so_far + 1, counted - 1)] = True
-    follows[so_far, counted + so_far + 1] = True
-    follows[counted:, [0, counted]] = True
+    follows[so_far, np.minimum(so_far + 1, counted - 1)] = True  # The word goes on,
+    follows[so_far, counted + so_far + 1] = True  # or ends,
+    follows[counted:, [0, counted]] = True  # and then another starts.
     return tags, follows

@@ -6,15 +6,15 @@ from typing import Any, TypeAlias
 Confusions: TypeAlias = Counter[tuple[tuple[str, ...], tuple[str, ...]]]
 
 
-def share(part: int, whole: int) -> float:
+def ratio(part: int, whole: int) -> float:
     return part / whole if whole else 0.0
 
 
 def precision_recall_f1(correct: int, gold: int, predicted: int) -> dict[str, float]:
     return {
-        "precision": share(correct, predicted),
-        "recall": share(correct, gold),
-        "f1": share(2 * correct, gold + predicted),
+        "precision": ratio(correct, predicted),
+        "recall": ratio(correct, gold),
+        "f1": ratio(2 * correct, gold + predicted),
     }
 
 

@@ -11,7 +11,7 @@ from memm_mpi.evaluation.alignment import align, recut
 from memm_mpi.evaluation.tags import NO_TAG, TagScorer
 from memm_mpi.evaluation.words import WordScorer
 
-# Twin files may differ in this many sentences, or this share of them if that is more.
+# Twin files may differ in this many sentences, or this fraction of them if that is more.
 _FEW_SENTENCES, _SMALL_SHARE = 3, 0.2
 
 

@@ -12,7 +12,7 @@ from memm_mpi.arrays import Array
 from memm_mpi.corpus.labels import LabelSet
 from memm_mpi.corpus.schemes import is_chunk_tags, marks_chunks, split_tags
 from memm_mpi.errors import InputError
-from memm_mpi.evaluation.measures import Confusions, commonest, precision_recall_f1, share
+from memm_mpi.evaluation.measures import Confusions, commonest, precision_recall_f1, ratio
 
 NO_TAG = "(none)"  # Stands for the tag of a token that the prediction lacks.
 _STRAYS_NAMED = 5
@@ -57,7 +57,7 @@ class TagScorer:
         """Among chunk tags, one that is none counts as O, with a warning."""
         tokens = self._pairs.total()
         right = sum(count for (gold, predicted), count in self._pairs.items() if gold == predicted)
-        scores: dict[str, Any] = {"accuracy": share(right, tokens), "tokens": tokens}
+        scores: dict[str, Any] = {"accuracy": ratio(right, tokens), "tokens": tokens}
         gold = {tag for tag, _ in self._pairs}
         tags = gold | {tag for _, tag in self._pairs if tag != NO_TAG}
         # The prediction has a say only where the gold tags are too few to tell, such as all O.

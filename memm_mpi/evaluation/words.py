@@ -6,7 +6,7 @@ from itertools import accumulate
 from typing import Any
 
 from memm_mpi.errors import InputError
-from memm_mpi.evaluation.measures import Confusions, commonest, precision_recall_f1, share
+from memm_mpi.evaluation.measures import Confusions, commonest, precision_recall_f1, ratio
 
 
 class WordScorer:
@@ -38,8 +38,8 @@ class WordScorer:
             unknown = [word for word in self._gold if word not in self._vocabulary]
             oov = sum(self._gold[word] for word in unknown)
             oov_correct = sum(self._correct[word] for word in unknown)
-            oov_rate, oov_recall = share(oov, gold), share(oov_correct, oov)
-            iv_recall = share(correct - oov_correct, gold - oov)
+            oov_rate, oov_recall = ratio(oov, gold), ratio(oov_correct, oov)
+            iv_recall = ratio(correct - oov_correct, gold - oov)
         return {
             **precision_recall_f1(correct, gold, self._predicted),
             "oov_rate": oov_rate,

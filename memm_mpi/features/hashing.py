@@ -18,16 +18,26 @@ EMPTY_KEY = np.uint64(0)
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
 _LOOK_AHEAD = 64
+_FIRST_ROOM = 1 << 14
+_MOST_GROWTH = 32
 
 
 @inline
 def extend(key: np.uint64, symbol: np.uint32) -> np.uint64:
-    return ((key ^ (key >> _HALF)) + np.uint64(symbol) + np.uint64(1)) * _GOLDEN_RATIO
+    """The key of a run with one more symbol. A product mixes only upward, hence the fold."""
+    folded = key ^ (key >> _HALF)
+    return (folded + np.uint64(symbol) + np.uint64(1)) * _GOLDEN_RATIO
 
 
 @inline
 def home_slot(table: U64x2, key: np.uint64) -> np.uint64:
+    """The key's high half, scaled to the table's size without a division."""
     return ((key >> _HALF) * np.uint64(len(table))) >> _HALF
+
+
+@inline
+def _prefetch_slot(table: U64x2, key: np.uint64) -> None:
+    prefetch(table, 2 * int(home_slot(table, key)))
 
 
 @inline
@@ -35,7 +45,8 @@ def probe(table: U64x2, key: np.uint64) -> np.uint64:
     """The slot that holds `key`, or the free one where it belongs."""
     slot = home_slot(table, key)
     while min(table[slot, 0] ^ key, table[slot, 1]):  # One branch for found or free: it predicts.
-        slot = slot + np.uint64(1) if slot + np.uint64(1) < np.uint64(len(table)) else np.uint64(0)
+        following = slot + np.uint64(1)
+        slot = following if following < np.uint64(len(table)) else np.uint64(0)
     return slot
 
 
@@ -79,13 +90,16 @@ def distinct(keys: U64, wanted: Array | None = None) -> Distinct:
     wanted = np.ones(len(keys), np.uint8) if wanted is None else wanted.view(np.uint8)
     numbers = np.empty(len(keys), np.uint32)
     # A small table is a fast one, and running out of room shows early.
-    room = min(len(keys), 1 << 14) + 1
+    room = min(len(keys), _FIRST_ROOM) + 1
     while True:
         found = Distinct(numbers, np.empty(room, np.int64), np.zeros(room, np.int64))
         size = _number_keys(keys, wanted, empty_table(room), found)
         if size >= 0:
             return Distinct(numbers, found.firsts[:size], found.counts[:size])
-        room = min(room * len(keys) // -size * 5 // 4, 32 * room, len(keys)) + 1
+        keys_read = -size
+        projected = room * len(keys) // keys_read  # If new keys keep coming at the same rate.
+        with_slack = projected + projected // 4
+        room = min(with_slack, _MOST_GROWTH * room, len(keys)) + 1
 
 
 @kernel
@@ -94,7 +108,7 @@ def _number_keys(keys: U64, wanted: U8, table: U64x2, found: Distinct) -> int:
     size = 0
     for i in range(len(keys)):
         if i + _LOOK_AHEAD < len(keys):
-            prefetch(table, 2 * int(home_slot(table, keys[i + _LOOK_AHEAD])))
+            _prefetch_slot(table, keys[i + _LOOK_AHEAD])
         found.numbers[i] = 0
         if not wanted[i]:
             continue
@@ -118,7 +132,7 @@ def empty_table(room: int) -> U64x2:
 def insert(table: U64x2, keys: U64, payloads: U32) -> None:
     for i in range(len(keys)):
         if i + _LOOK_AHEAD < len(keys):
-            prefetch(table, 2 * int(home_slot(table, keys[i + _LOOK_AHEAD])))
+            _prefetch_slot(table, keys[i + _LOOK_AHEAD])
         slot = probe(table, keys[i])
         table[slot, 0], table[slot, 1] = keys[i], payloads[i]
 
@@ -126,10 +140,10 @@ def insert(table: U64x2, keys: U64, payloads: U32) -> None:
 @inline
 def look_up(table: U64x2, keys: U64, payloads: U32) -> None:
     for i in range(min(len(keys), _LOOK_AHEAD)):
-        prefetch(table, 2 * int(home_slot(table, keys[i])))
+        _prefetch_slot(table, keys[i])
     for i in range(len(keys)):
         if i + _LOOK_AHEAD < len(keys):
-            prefetch(table, 2 * int(home_slot(table, keys[i + _LOOK_AHEAD])))
+            _prefetch_slot(table, keys[i + _LOOK_AHEAD])
         payloads[i] = table[probe(table, keys[i]), 1]
 
 

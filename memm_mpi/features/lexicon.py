@@ -60,7 +60,8 @@ def _insert_words(codes: U32, prefixes: U64x2, numbers: I64) -> None:
         if codes[i] == _NEWLINE:
             word, length, key = word + 1, 0, EMPTY_KEY
         elif length < _LONGEST_WORD:
-            length, key = length + 1, extend(key, np.uint32(fold_width(codes[i])))
+            length += 1
+            key = extend(key, np.uint32(fold_width(codes[i])))
             slot = probe(prefixes, key)
             entry = signed(prefixes[slot, 1])
             if codes[i + 1] != _NEWLINE:
@@ -83,7 +84,12 @@ def _fetch_prefixes(prefixes: U64x2, chars: U32) -> None:
 def mark_words(
     lexicon: Lexicon, fold: int, chars: U32, facts: U32x2, at: int, cost_to_end: F64
 ) -> None:
-    """Fill `facts[:, at : at + len(chars)]`. `cost_to_end` is scratch, one longer than `chars`."""
+    """Fill `facts[:, at : at + len(chars)]`. `cost_to_end` is scratch, one longer than `chars`.
+
+        cost_to_end[i] = min over listed words w at i of (-log p(w) + cost_to_end[i + len(w)])
+
+    A single character may also stand unlisted, at `_UNLISTED_COST`.
+    """
     size, costs = len(chars), lexicon.costs[fold]
     begin, inside, end = facts[_BEGIN, at:], facts[_INSIDE, at:], facts[_END, at:]
     length, rarity = facts[_LENGTH, at:], facts[_RARITY, at:]
@@ -92,21 +98,24 @@ def mark_words(
         if start >= _LOOK_AHEAD:
             _fetch_prefixes(lexicon.prefixes, chars[start - _LOOK_AHEAD :])
         ahead, rest = chars[start:], cost_to_end[start + 1 :]
-        best, best_length, longest, key = _UNLISTED_COST + rest[0], 1, 0, EMPTY_KEY
+        best, best_length = _UNLISTED_COST + rest[0], 1
+        longest, key = 0, EMPTY_KEY
         inside[start] = end[start] = 0
         for last in range(len(ahead)):
             key = extend(key, ahead[last])
             entry = lexicon.prefixes[probe(lexicon.prefixes, key), 1]
-            cost = costs[entry >> np.uint64(1)] + rest[last]
+            word_number, words_go_on = entry >> np.uint64(1), entry & np.uint64(1)
+            cost = costs[word_number] + rest[last]
             best_length += (cost < best) * (last + 1 - best_length)  # A branch would mispredict.
             best = min(best, cost)
             if lexicon.wants_longest and cost < np.inf:
                 longest = last + 1
                 end[start + last] = min(longest, _LENGTH_CAP)
-            if not entry & np.uint64(1):
+            if not words_go_on:
                 break
         cost_to_end[start], length[start] = best, best_length
-        rarity[start] = int((best - rest[best_length - 1]) / 2 + 1e-6)
+        word_cost = best - rest[best_length - 1]
+        rarity[start] = int(word_cost / 2 + 1e-6)  # The subtraction may have rounded down.
         begin[start] = min(longest, _LENGTH_CAP)
         for within in range(start + 1, start + longest - 1):
             inside[within] = max(signed(inside[within]), min(longest, _LENGTH_CAP))
@@ -118,6 +127,7 @@ def _follow_best_words(tag: U32, length: U32, rarity: U32) -> None:
     """Each position holds the best word from there on. Keep those that the first one leads to."""
     start = stop = 0
     for i in range(len(tag)):
+        # Where the last word stops, the next starts. A branch would mispredict.
         start += (i == stop) * (i - start)
         stop += (i == stop) * signed(length[i])
         length[i], rarity[i] = min(stop - start, _LENGTH_CAP), peek(rarity, start)

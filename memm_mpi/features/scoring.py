@@ -1,6 +1,7 @@
-"""From weights to the scores of positions, and from their residuals back to a gradient.
+"""From weights to emission scores, and from their residuals back to a gradient.
 
     scores[i, y] = Σ over templates of weights[the template's cell at position i, y]
+    residuals[i, y] = d loss / d scores[i, y]
 
 Both ways go a strip at a time. A strip's cells lie side by side in their row, and the positions
 that they serve lie side by side in `scores`, so one wide addition does for all its templates.
@@ -92,7 +93,8 @@ def _add_strips(
     for block in range(0, len(scores) + _OVERHANG, BLOCK):
         for number in range(len(lookup.strips)):
             strip = lookup.strips[number]
-            each, cells = _plan_pass(lookup.row_cells, strip, start, block, len(scores)), strip[3]
+            each = _plan_pass(lookup.row_cells, strip, start, block, len(scores))
+            cells = strip[3]
             if is_sparse:
                 _add_sparse(vector, lookup.sparse, scores, each, cells, tags, gather)
             # A call for each size, so that each is compiled to straight-line code.
@@ -110,7 +112,8 @@ def _add_strips(
 
 @inline
 def _plan_pass(row_cells: U32x2, strip: I64, start: int, block: int, size: int) -> _Pass:
-    table, shift, cell, overhang = strip[0], strip[1], strip[2], strip[3] - 1
+    table, shift, cell, cells = strip[0], strip[1], strip[2], strip[3]
+    overhang = cells - 1
     first = table * row_cells.shape[1] + start + shift + block
     rows = min(BLOCK, size + overhang - block)
     ahead = min(first + _LOOK_AHEAD, row_cells.size - rows)
@@ -122,7 +125,8 @@ def _add_dense(
     vector: F32, scores: F32x2, each: _Pass, cells: int, tags: int, gather: bool
 ) -> None:
     # Neighbouring rows overlap in `scores`, and a load that overlaps a recent store stalls.
-    stride, size = cells if gather else 1, cells * tags
+    stride = cells if gather else 1
+    size = cells * tags
     for phase in range(stride):
         for step in range((each.rows - phase + stride - 1) // stride):
             i = phase + step * stride

@@ -1,5 +1,8 @@
 """Paths through a sentence's tags: the best, the n best, and their probabilities.
 
 All three model types decode as one kind of chain, in which a path scores
-`Σ scores[i, y_i] + Σ arcs[y_{i-1}, y_i] + finals[y_last]`. Minus infinity forbids.
+
+    Σ emissions[i, y_i] + Σ transitions[y_{i-1}, y_i] + finals[y_last]
+
+A score of minus infinity forbids.
 """

@@ -13,7 +13,7 @@ _LARGEST_EXPONENT = 20
 
 
 class Chain(NamedTuple):
-    arcs: F32x2  # (previous, next). The extra last row is the sentence's start.
+    transitions: F32x2  # (previous, next). The extra last row is the sentence's start.
     finals: F32
     # exp(weights[previous, next]), transposed, if the model normalises by previous tag. Or empty.
     local_factors: F32x2
@@ -22,28 +22,31 @@ class Chain(NamedTuple):
 def make_chain(model_type: str, scores: F32x2, legal: Array) -> Chain:
     if model_type == "memm":
         # A row's constant cancels in p(y|x, y'). Without it, no factor can overflow.
-        scores = scores - (scores.max(axis=1, keepdims=True) - _LARGEST_EXPONENT).clip(0)
-    arcs = np.where(legal[:, :-1], scores, -np.inf).astype(np.float32)
+        excess = scores.max(axis=1, keepdims=True) - _LARGEST_EXPONENT
+        scores = scores - excess.clip(0)
+    transitions = np.where(legal[:, :-1], scores, -np.inf).astype(np.float32)
     finals = np.where(legal[:-1, -1], 0, -np.inf).astype(np.float32)
     factors = np.exp(scores[:-1].T if model_type == "memm" else scores[:0])
-    return Chain(arcs, finals, np.ascontiguousarray(factors))
+    return Chain(transitions, finals, np.ascontiguousarray(factors))
 
 
 @inline
-def normalise_locally(scores: F32x2, chain: Chain, scratch: F32, tags: int) -> None:
-    """Give a MEMM's scores their denominators. `scratch` holds one number for each tag.
+def normalise_locally(emissions: F32x2, chain: Chain, scratch: F32, tags: int) -> None:
+    """Give a MEMM's emission scores their denominators. `scratch` holds one number for each tag.
+
+        Z(x_i, y') = Σ over y of exp(emissions[i, y] + transitions[y', y])
 
     log Z(x_i, y') depends on the tag before position i, so it comes off that tag's score. Terms
     common to all paths are left out, which is why the other model types need nothing here.
     """
     if len(chain.local_factors) == 0:
         return
-    for i in range(1, len(scores)):
-        here = load(scores, i * tags, tags)
+    for i in range(1, len(emissions)):
+        here = load(emissions, i * tags, tags)
         store(scratch, 0, exp(here - largest(here)))
         z = filled(0.0, tags)
         for tag in range(tags):
             z = z + load(chain.local_factors, tag * tags, tags) * scratch[tag]
         store(scratch, 0, z)
         for previous in range(tags):
-            scores[i - 1, previous] -= math.log(scratch[previous])
+            emissions[i - 1, previous] -= math.log(scratch[previous])

@@ -18,7 +18,7 @@ from memm_mpi.lattice.viterbi import trace_back, viterbi
 class Lattice:
     """p(path) is proportional to exp(its score / temperature), over the legal paths."""
 
-    scores: F32x2  # (position, state), already normalised if the model is a MEMM.
+    scores: F32x2  # Emissions by (position, state), already normalised if the model is a MEMM.
     chain: Chain
     temperature: float
     _memo: tuple[F64x2, F64x2] | None = field(default=None, init=False)
@@ -33,21 +33,21 @@ class Lattice:
         check_nbest(count, size)
         best, path = self.scores.copy(), np.empty(size, np.uint16)
         _viterbi(best, self.chain, path, states)
-        paths, loss, last_turn = [path], 0.0, size
-        turns: list[tuple[float, int, int, int]] = []
+        paths, shortfall, last_turn = [path], 0.0, size
+        turns: list[tuple[float, int, int, int]] = []  # (shortfall, parent path, position, state)
         while size and len(paths) < count:
-            onward = np.vstack([self.chain.arcs[:-1, path[1:]].T, self.chain.finals])
+            onward = np.vstack([self.chain.transitions[:-1, path[1:]].T, self.chain.finals])
             through = (best + onward)[:last_turn]
             taken = np.arange(last_turn), path[:last_turn]
             costs = through[taken][:, None] - through
             costs[taken] = np.inf
             for turn in _smallest(costs.reshape(-1), count - len(paths)):
                 position, state = divmod(int(turn), states)
-                entry = loss + float(costs[position, state]), len(paths) - 1, position, state
+                entry = shortfall + float(costs[position, state]), len(paths) - 1, position, state
                 heapq.heappush(turns, entry)
             if not turns:
                 break
-            loss, parent, last_turn, state = heapq.heappop(turns)
+            shortfall, parent, last_turn, state = heapq.heappop(turns)
             path = paths[parent].copy()
             path[last_turn] = state
             _trace_back(best, self.chain, path, last_turn)
@@ -64,10 +64,11 @@ class Lattice:
         forward, backward = self._sums
         first, last = bounds[:-1], bounds[1:] - 1
         steps = self.scores[np.arange(len(path)), path].astype(np.float64)
-        steps[1:] += self.chain.arcs[path[:-1], path[1:]]
+        steps[1:] += self.chain.transitions[path[:-1], path[1:]]
         so_far = np.cumsum(steps) / self.temperature
         log_z = np.logaddexp.reduce(forward[0] + backward[0])
         inside = so_far[last] - so_far[first]
+        # p = (all paths into the span) · (the path inside it) · (all paths on from it) / Z
         log_p = forward[first, path[first]] + inside + backward[last, path[last]] - log_z
         return np.exp(np.minimum(log_p, 0))
 
@@ -86,13 +87,13 @@ class Lattice:
 
     def _forward_backward(self) -> tuple[F64x2, F64x2]:
         """Log sums over the paths up to and including each state, and over those on from it."""
-        scores = self.scores.astype(np.float64) / self.temperature
-        arcs = self.chain.arcs.astype(np.float64) / self.temperature
+        emissions = self.scores.astype(np.float64) / self.temperature
+        transitions = self.chain.transitions.astype(np.float64) / self.temperature
         finals = self.chain.finals.astype(np.float64)
-        forward, backward = np.empty_like(scores), np.empty_like(scores)
-        _sum_paths(scores, arcs[-1], arcs[:-1], forward)
-        _sum_paths(scores[::-1].copy(), finals, arcs[:-1].T.copy(), backward)
-        return forward + scores, backward[::-1]
+        forward, backward = np.empty_like(emissions), np.empty_like(emissions)
+        _sum_paths(emissions, transitions[-1], transitions[:-1], forward)
+        _sum_paths(emissions[::-1].copy(), finals, transitions[:-1].T.copy(), backward)
+        return forward + emissions, backward[::-1]
 
 
 def check_nbest(count: int, length: int = 0) -> None:
@@ -104,12 +105,14 @@ def check_nbest(count: int, length: int = 0) -> None:
 
 def _smallest(costs: F64, count: int) -> I64:
     finite = np.flatnonzero(costs < np.inf)
-    return finite if len(finite) <= count else finite[np.argpartition(costs[finite], count)[:count]]
+    if len(finite) <= count:
+        return finite
+    return finite[np.argpartition(costs[finite], count)[:count]]
 
 
 @kernel
-def _viterbi(scores: F32x2, chain: Chain, path: U16, states: Fixed) -> None:
-    viterbi(scores, chain, path, states)
+def _viterbi(emissions: F32x2, chain: Chain, path: U16, states: Fixed) -> None:
+    viterbi(emissions, chain, path, states)
 
 
 @kernel
@@ -118,19 +121,24 @@ def _trace_back(best: F32x2, chain: Chain, path: U16, position: int) -> None:
 
 
 @kernel
-def _sum_paths(scores: F64x2, first: F64, arcs: F64x2, inflow: F64x2) -> None:
-    """inflow[i, y] = log Σ over y' of exp(inflow[i - 1, y'] + scores[i - 1, y'] + arcs[y', y])"""
-    size, states = scores.shape
+def _sum_paths(emissions: F64x2, first: F64, transitions: F64x2, incoming: F64x2) -> None:
+    """The forward recurrence, in logs:
+
+    incoming[i, y] = log Σ over y' of exp(
+        incoming[i - 1, y'] + emissions[i - 1, y'] + transitions[y', y])
+    """
+    size, states = emissions.shape
     for state in range(states):
-        inflow[0, state] = first[state]
+        incoming[0, state] = first[state]
     for i in range(1, size):
         for state in range(states):
             # Each sum has its own scale: a rule may forbid all but paths far below the best.
             top, total = -np.inf, 0.0
             for previous in range(states):
-                term = inflow[i - 1, previous] + scores[i - 1, previous] + arcs[previous, state]
+                so_far = incoming[i - 1, previous] + emissions[i - 1, previous]
+                term = so_far + transitions[previous, state]
                 if term > top:
                     top, total = term, total * math.exp(top - term) + 1
                 elif term > -np.inf:
                     total += math.exp(term - top)
-            inflow[i, state] = top + math.log(total)
+            incoming[i, state] = top + math.log(total)

@@ -1,4 +1,4 @@
-"""The ranks of a job. This class is a comm of one; `MpiCommunicator` is the same over a communicator."""
+"""The ranks of a job. This class is a job of one rank; `MpiCommunicator` is the same over MPI."""
 
 from __future__ import annotations
 

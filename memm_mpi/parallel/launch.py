@@ -1,4 +1,4 @@
-"""Finding the comm that a launcher started."""
+"""Finding the ranks that a launcher started."""
 
 import os
 from collections.abc import Iterator

@@ -36,8 +36,19 @@ class Products:
     yg: Array = field(default_factory=lambda: np.zeros(HISTORY_SIZE))
     gg: float = 0.0
 
+    def next_slot(self) -> int:
+        """Where the next pair goes: the first free slot, or else the oldest pair's."""
+        free = [slot for slot in range(HISTORY_SIZE) if slot not in self.slots]
+        return free[0] if free else self.slots[0]
+
     def direction(self, value: float) -> F64:
-        """The two-loop recursion: -H·g as coefficients of each s, each y and, last, g."""
+        """The two-loop recursion: -H·g as coefficients of each s, each y and, last, g.
+
+        q = -g
+        for i from newest to oldest:  alpha_i = s_i·q / s_i·y_i;  q -= alpha_i y_i
+        q *= gamma, which is s·y / y·y of the newest pair
+        for i from oldest to newest:  q += (alpha_i - y_i·q / s_i·y_i) s_i
+        """
         of_s, of_y = np.zeros(HISTORY_SIZE), np.zeros(HISTORY_SIZE)
         if not self.slots:  # Polyak's step: as far as the slope would need to bring `value` to 0.
             return np.r_[of_s, of_y, -min(value / self.gg, 1)]
@@ -54,11 +65,15 @@ class Products:
         return np.r_[of_s, of_y, -gamma]
 
 
+def _blocks_in(size: int) -> int:
+    return math.ceil(size / BLOCK)
+
+
 class Lbfgs:
     """Minimises f(x) + l1·‖x‖₁ in place, where f is never negative.
 
-    `evaluate` returns f at `x` and fills `gradient`. `total` sums an array over all who hold a
-    slice of `x`, each of whom must make the same calls here.
+    `evaluate` returns f at `x` and fills `gradient`. `allreduce` sums an array over all who hold
+    a slice of `x`, each of whom must make the same calls here.
     """
 
     def __init__(
@@ -68,16 +83,16 @@ class Lbfgs:
         scale: F32,
         l1: float,
         evaluate: Callable[[], float],
-        total: Callable[[F64], F64],
+        allreduce: Callable[[F64], F64],
         threads: Threads,
     ) -> None:
-        self._evaluate, self._total, self._threads, self._l1 = evaluate, total, threads, l1
-        blocks = -(-len(x) // BLOCK)
-        history = np.zeros((blocks * 2 * HISTORY_SIZE, BLOCK), np.uint16)
+        self._evaluate, self._allreduce = evaluate, allreduce
+        self._threads, self._l1 = threads, l1
+        history = np.zeros((_blocks_in(len(x)) * 2 * HISTORY_SIZE, BLOCK), np.uint16)
         last_x, last_gradient = np.zeros((2, len(x)), np.float32)
         self._vectors = passes.Vectors(x, gradient, scale, last_x, last_gradient, history, l1)
         self._parts = [
-            (-(-start // BLOCK), -(-stop // BLOCK)) for start, stop in threads.ranges(len(x))
+            (_blocks_in(start), _blocks_in(stop)) for start, stop in threads.ranges(len(x))
         ]
         self._products = Products()
         self.value = self.gradient_norm = math.nan
@@ -85,20 +100,16 @@ class Lbfgs:
     def start(self) -> None:
         self.value = self._evaluate()
         if self._l1:
-            norm = np.abs(self._vectors.x).sum(dtype=np.float64)
-            self.value += self._l1 * float(self._total(np.array([norm]))[0])
+            l1_norm = np.abs(self._vectors.x).sum(dtype=np.float64)
+            self.value += self._l1 * float(self._allreduce(np.array([l1_norm]))[0])
         self._update_history(0)
 
     def step(self) -> bool:
         """Move to a lower point. False, with `x` as it was, if none can be found."""
         while self._products.gg > 0:
             slots = self._products.slots
-            slot = (
-                slots[0]
-                if len(slots) == HISTORY_SIZE
-                else min(set(range(HISTORY_SIZE)) - set(slots))
-            )
-            if self._search(slot):
+            slot = self._products.next_slot()
+            if self._line_search(slot):
                 self._products.slots = [*(other for other in slots if other != slot), slot]
                 self._update_history(slot)
                 return True
@@ -107,19 +118,23 @@ class Lbfgs:
             self._products.slots = []  # The history may have misled. Try straight downhill.
         return False
 
-    def _search(self, slot: int) -> bool:
-        """Take the full step, or halve it until the value falls enough (Armijo's rule)."""
+    def _line_search(self, slot: int) -> bool:
+        """Take the full step, or halve it until the value falls enough (Armijo's rule):
+
+        f(x + s) < f(x) + _SUFFICIENT_DECREASE · g·s
+        """
         coefficients = self._products.direction(self.value).astype(np.float32)
-        slope, norm = self._sweep(passes.take_step, 2, slot, coefficients, self._l1 > 0)
+        slope, l1_norm = self._sweep(passes.take_step, 2, slot, coefficients, self._l1 > 0)
         value = self.value
         for _ in range(_MOST_HALVINGS):
             if not slope < 0:
                 break
-            value = self._evaluate() + self._l1 * norm
+            value = self._evaluate() + self._l1 * l1_norm
             if -math.inf < value < self.value + _SUFFICIENT_DECREASE * slope:
                 self.value = float(value)
                 return True
-            slope, (norm,) = slope / 2, self._sweep(passes.backtrack, 1, slot)
+            slope /= 2
+            (l1_norm,) = self._sweep(passes.backtrack, 1, slot)
         if not math.isfinite(value + slope):
             raise Diverged
         self._vectors.x[:] = self._vectors.last_x
@@ -131,9 +146,11 @@ class Lbfgs:
         if not math.isfinite(self.value + sums.sum()):
             raise Diverged
         products = self._products
-        products.sy[:, slot], with_y, products.sg, products.yg = sums[:-2].reshape(4, HISTORY_SIZE)
-        products.yy[slot] = products.yy[:, slot] = with_y
-        products.gg, self.gradient_norm = float(sums[-2]), math.sqrt(sums[-1])
+        sy, yy, products.sg, products.yg = sums[:-2].reshape(4, HISTORY_SIZE)
+        products.sy[:, slot] = sy
+        products.yy[slot] = products.yy[:, slot] = yy
+        products.gg = float(sums[-2])
+        self.gradient_norm = math.sqrt(sums[-1])
         if slot in products.slots and not products.sy[slot, slot] > 0:
             products.slots.remove(slot)  # Rounding has swamped the curvature along this step.
 
@@ -143,7 +160,7 @@ class Lbfgs:
             sweep(self._vectors, passes.Part(*part, sums, scratch), *arguments)
             return sums
 
-        return self._total(np.sum(self._threads.map(run, self._parts), axis=0))
+        return self._allreduce(np.sum(self._threads.map(run, self._parts), axis=0))
 
     def numbers(self) -> dict[str, Any]:
         """With `vectors`, all the state there is."""
@@ -165,6 +182,6 @@ class Lbfgs:
         for row in range(2 * HISTORY_SIZE):
             stored = self._vectors.history[row :: 2 * HISTORY_SIZE]
             widened = stored.astype(np.uint32) << 16
-            name = f"{'sy'[row // HISTORY_SIZE]}{row % HISTORY_SIZE}"
+            name = f"s{row}" if row < HISTORY_SIZE else f"y{row - HISTORY_SIZE}"
             yield name, widened.view(np.float32).reshape(-1)[: len(self._vectors.x)]
             stored[:] = widened >> 16

@@ -38,9 +38,10 @@ class Part(NamedTuple):
 
 @inline
 def _narrow(value: np.float32) -> np.uint16:
-    return np.uint16(
-        np.uint32(np.float32(value).view(np.uint32) + np.uint32(0x8000)) >> np.uint32(16)
-    )
+    """The nearest bfloat16."""
+    bits = np.float32(value).view(np.uint32)
+    rounded = np.uint32(bits + np.uint32(0x8000))
+    return np.uint16(rounded >> np.uint32(16))
 
 
 @inline
@@ -51,27 +52,34 @@ def _widen(half: np.uint16) -> np.float32:
 @inline
 def _pseudo_gradient(gradient: np.float32, x: np.float32, l1: np.float32) -> np.float32:
     """The gradient with the L1 penalty's added: at 0, as much of it as pulls the sum toward 0."""
-    highest, lowest = (-l1 if x < 0 else l1), (l1 if x > 0 else -l1)
+    highest = -l1 if x < 0 else l1
+    lowest = l1 if x > 0 else -l1
     return gradient + max(min(-gradient, highest), lowest)
 
 
 @kernel
 def update_history(v: Vectors, part: Part, slot: int, has_l1: Fixed) -> None:
-    """Sums: the history with the new y, the history with g, g·g, and g·g unscaled."""
+    """Store y = scale · (gradient - the last gradient) in `slot`.
+
+    With g = scale · pseudo-gradient, the sums are s_k·y, y_k·y, s_k·g and y_k·g, each for every
+    slot k, then g·g, and g·g unscaled.
+    """
     y, g, l1 = part.scratch[0], part.scratch[1], np.float32(v.l1)
     for block in range(part.first, part.stop):
         span = slice(block * BLOCK, (block + 1) * BLOCK)
-        x, gradient, scale, last = v.x[span], v.gradient[span], v.scale[span], v.last_gradient[span]
+        x, scale = v.x[span], v.scale[span]
+        gradient, last_gradient = v.gradient[span], v.last_gradient[span]
         history = v.history[block * 2 * HISTORY_SIZE :]
         stored_y = history[HISTORY_SIZE + slot]
         for i in range(len(x)):
             scaled = gradient[i] * scale[i]
-            stored_y[i] = _narrow(scaled - last[i])
-            last[i] = scaled
+            stored_y[i] = _narrow(scaled - last_gradient[i])
+            last_gradient[i] = scaled
         scaled_square = square = _ZERO
         for i in range(len(x)):
             steepest = _pseudo_gradient(gradient[i], x[i], l1) if has_l1 else gradient[i]
-            y[i], g[i] = _widen(stored_y[i]), steepest * scale[i]
+            y[i] = _widen(stored_y[i])
+            g[i] = steepest * scale[i]
             scaled_square += g[i] * g[i]
             square += steepest * steepest
         part.sums[4 * HISTORY_SIZE] += scaled_square
@@ -92,14 +100,23 @@ def update_history(v: Vectors, part: Part, slot: int, has_l1: Fixed) -> None:
 
 @kernel
 def take_step(v: Vectors, part: Part, slot: int, coefficients: F32, has_l1: Fixed) -> None:
-    """Step along a combination of the history and g, and store that as s. Sums: g·s and ‖x‖₁."""
+    """Move x by scale · s, and store s in `slot`. Sums: g·s and ‖x‖₁.
+
+    s = of_g · g + Σ over slots k of (of_s[k] · s_k + of_y[k] · y_k)
+    """
     step, g, l1 = part.scratch[0], part.scratch[1], np.float32(v.l1)
     for block in range(part.first, part.stop):
         span = slice(block * BLOCK, (block + 1) * BLOCK)
-        x, last_x, scale, last = v.x[span], v.last_x[span], v.scale[span], v.last_gradient[span]
-        history, of_g = v.history[block * 2 * HISTORY_SIZE :], coefficients[2 * HISTORY_SIZE]
+        x, last_x = v.x[span], v.last_x[span]
+        scale, last_gradient = v.scale[span], v.last_gradient[span]
+        history = v.history[block * 2 * HISTORY_SIZE :]
+        of_g = coefficients[2 * HISTORY_SIZE]
         for i in range(len(x)):
-            g[i] = _pseudo_gradient(last[i], x[i], l1 * scale[i]) if has_l1 else last[i]
+            g[i] = (
+                _pseudo_gradient(last_gradient[i], x[i], l1 * scale[i])
+                if has_l1
+                else last_gradient[i]
+            )
             step[i] = of_g * g[i]
         for pair in range(HISTORY_SIZE):
             old_s, old_y = history[pair], history[HISTORY_SIZE + pair]
@@ -114,26 +131,27 @@ def take_step(v: Vectors, part: Part, slot: int, coefficients: F32, has_l1: Fixe
             if has_l1 and moved * x[i] < 0:
                 s, moved = -x[i] / scale[i], _ZERO
             last_x[i], x[i], step[i] = x[i], moved, s
-        slope = norm = _ZERO
+        slope = l1_norm = _ZERO
         stored_s = history[slot]
         for i in range(len(x)):
             stored_s[i] = _narrow(step[i])
             slope += step[i] * g[i]
-            norm += abs(x[i])
+            l1_norm += abs(x[i])
         part.sums[0] += slope
-        part.sums[1] += norm
+        part.sums[1] += l1_norm
 
 
 @kernel
 def backtrack(v: Vectors, part: Part, slot: int) -> None:
-    """Halve the step. Sums: ‖x‖₁."""
+    """Halve the step: x = (x + last_x) / 2 and s = s / 2. Sums: ‖x‖₁."""
     half = np.float32(0.5)
     for block in range(part.first, part.stop):
         span = slice(block * BLOCK, (block + 1) * BLOCK)
-        x, last_x, stored_s = v.x[span], v.last_x[span], v.history[block * 2 * HISTORY_SIZE + slot]
-        norm = _ZERO
+        x, last_x = v.x[span], v.last_x[span]
+        stored_s = v.history[block * 2 * HISTORY_SIZE + slot]
+        l1_norm = _ZERO
         for i in range(len(x)):
             x[i] = half * (x[i] + last_x[i])
             stored_s[i] = _narrow(half * _widen(stored_s[i]))
-            norm += abs(x[i])
-        part.sums[0] += norm
+            l1_norm += abs(x[i])
+        part.sums[0] += l1_norm

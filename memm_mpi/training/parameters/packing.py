@@ -12,6 +12,8 @@ _LOOK_AHEAD = 24
 
 
 class Runs(NamedTuple):
+    """Stretches of a vector, one for each row."""
+
     starts: I64
     lengths: I64
 
@@ -34,6 +36,7 @@ def _fetch_ahead(vector: F32, runs: Runs, run: int) -> None:
 
 @kernel
 def pack(vector: F32, runs: Runs, packed: F32) -> None:
+    """packed = vector[runs], four numbers at a time and then the rest."""
     at = 0
     for run in range(len(runs.starts)):
         _fetch_ahead(vector, runs, run)
@@ -47,6 +50,7 @@ def pack(vector: F32, runs: Runs, packed: F32) -> None:
 
 @kernel
 def add_packed(vector: F32, runs: Runs, packed: F32) -> None:
+    """vector[runs] += packed"""
     at = 0
     for run in range(len(runs.starts)):
         _fetch_ahead(vector, runs, run)
