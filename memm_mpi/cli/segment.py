@@ -36,7 +36,7 @@ _SHARE = 1 << 18  # The characters that a thread takes at a time.
     "--threads",
     metavar="N",
     type=click.IntRange(1, limits.THREADS),
-    help="By default one for each core.",
+    help="By default one for each core that it may use.",
 )
 def segment(
     files: tuple[str, ...],

@@ -18,8 +18,6 @@ from memm_mpi.settings import OPTIONS, File, Settings
 if TYPE_CHECKING:
     from memm_mpi.training.job import Job
 
-_SAMPLES = {"segment": "sample.txt", "tag": "sample_chunks.txt"}
-
 
 @click.command()
 @click.argument("corpus", nargs=-1)
@@ -41,8 +39,7 @@ def train(corpus: tuple[str, ...], output: str | None, stop_file: str | None, **
 
     settings = Settings(**flags)
     path = output or ("model.h5" if corpus else "sample-model.h5")
-    sample = bundled_file(_SAMPLES[settings.task or "segment"])
-    files = corpus or (str(sample),)
+    files = corpus or (_sample(settings),)
     with _job(settings, files, path, stop_file) as job:
         if not output:  # Only a model that is named with -o is fine-tuned in place.
             job.comm.from_root(lambda: _refuse_replacing_init(path, settings))
@@ -98,6 +95,12 @@ def _job(
         except Interrupted:
             stop.acknowledge()
             raise
+
+
+def _sample(settings: Settings) -> str:
+    from memm_mpi.tasks import TASKS
+
+    return str(bundled_file(TASKS[settings.task or "segment"].sample))
 
 
 def _warn_if_bound(threads: int | None) -> None:

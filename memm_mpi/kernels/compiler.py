@@ -94,12 +94,14 @@ def _translate(function: Callable[..., Any], parameters: tuple[Any, ...], result
 
 @cache
 def _register(helper: Callable[..., Any]) -> None:
-    @templates.infer_global(helper)
     class Typing(templates.AbstractTemplate):  # type: ignore[misc]
+        key = helper
         prefer_literal = True
 
         def generic(self, parameters: tuple[Any, ...], _: Any) -> Any:
             return _translate(helper, parameters, None).signature
+
+    templates.infer_global(helper, types.Function(Typing))
 
     @lower_builtin(helper, types.VarArg(types.Any))  # type: ignore[untyped-decorator]
     def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

@@ -14,9 +14,12 @@ Version 2 has only what version 1 cannot express, made from the same corpora:
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from memm_mpi import Model, Segmenter, Tagger, train
+from memm_mpi.features import rows
+from memm_mpi.features.templates import TemplateSet
 from memm_mpi.storage.hdf5 import FORMAT_VERSION
 from tests.parallel.support import assert_close
 
@@ -36,8 +39,8 @@ def test_a_segmenter_cuts_as_it_did():
 
 
 def test_a_sparse_tagger_tags_as_it_did():
-    rows = [("the", "DT"), ("old", "JJ"), ("lake", "NN"), ("froze", "VBD")]
-    ((tags, probability),) = Tagger.load(FIRST / "tagger.h5").nbest(rows, 1)
+    tokens = [("the", "DT"), ("old", "JJ"), ("lake", "NN"), ("froze", "VBD")]
+    ((tags, probability),) = Tagger.load(FIRST / "tagger.h5").nbest(tokens, 1)
     assert tags == ["B-NP", "I-NP", "I-NP", "B-VP"]
     assert probability == pytest.approx(0.272839, rel=1e-4)
 
@@ -65,3 +68,23 @@ def test_a_second_version_checkpoint_resumes(tmp_path):
     resumed = train(FIRST / "corpus.txt", tol=1e-6, **options)
     assert steps[0].iteration == 8
     assert_close(resumed, train(FIRST / "corpus.txt", tol=1e-6))
+
+
+def test_files_owe_nothing_to_the_order_of_tables_in_memory(monkeypatch, tmp_path):
+    in_todays_order = TemplateSet.tables.func
+    monkeypatch.setattr(TemplateSet, "tables", property(lambda self: in_todays_order(self)[::-1]))
+    test_a_segmenter_cuts_as_it_did()
+    test_a_sparse_tagger_tags_as_it_did()
+    test_a_checkpoint_gives_back_its_weights(tmp_path)
+    Model.load(FIRST / "segmenter.h5").save(tmp_path / "saved.h5")
+    monkeypatch.undo()
+    assert_close(Model.load(tmp_path / "saved.h5"), Model.load(FIRST / "segmenter.h5"))
+
+
+def test_files_owe_nothing_to_the_hash_in_memory(monkeypatch, tmp_path):
+    """Rows are found by these keys only within a process. Any other mixing must do as well."""
+    keys_of = rows.keys_of
+    monkeypatch.setattr(rows, "keys_of", lambda values: keys_of(values) * np.uint64(3))
+    checkpoint = shutil.copy(FIRST / "checkpoint.h5", tmp_path)
+    resumed = train(FIRST / "corpus.txt", checkpoint=checkpoint, resume=True, max_iter=7)
+    assert_close(resumed, Model.load(FIRST / "segmenter.h5"))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memm_mpi.arrays import F32, F64, I64, U16, F32x2, F64x2, I64x2, U32x2, aligned_zeros, signed
+from memm_mpi.arrays import F32, F64, I64, U16, F32x2, F64x2, I64x2, aligned_zeros, signed
 from memm_mpi.features.cells import Layout
 from memm_mpi.features.padding import NO_TAG, padded_starts
 from memm_mpi.features.scoring import BLOCK, Lookup, add_up_scores, new_scores, spread_residuals
@@ -15,20 +15,13 @@ from memm_mpi.threads import Threads
 from memm_mpi.training.objective.losses import LOSSES
 from memm_mpi.training.objective.losses.loss import TransitionScores, Workspace
 from memm_mpi.training.objective.losses.softmax import SPILL, lanes_for
+from memm_mpi.training.parameters.parameters import Positions
 
 _loss_of_block = one_of([loss.of_block for loss in LOSSES.values()])
 _CACHE_LINE = 16  # In float32.
 # A float32 sum of many terms loses digits. Common features' sums move to float64 this often.
 _DRAIN_EVERY = 1 << 15
 COMMON = 1 << 9  # Occurrences that make a feature common.
-
-
-class Positions(NamedTuple):
-    """Examples once their rows have a place in the vector."""
-
-    row_cells: U32x2
-    tags: U16
-    lengths: I64
 
 
 class _Task(NamedTuple):
@@ -112,7 +105,7 @@ class Likelihood:
         if len(self._workers) > 1:
             self._threads.map(merge, self._threads.ranges(len(self._gradient)))
         self._gradient[self._task.common] += sum(worker.common_sums for worker in self._workers)
-        sums = np.zeros(self._gold_counts.shape)
+        sums = np.zeros((self._tags + 1, self._tags))
         for worker in self._workers:
             sums += worker.transition_sums
         return self._loss.finish(loss, sums, transition_scores, self._gold_counts)
