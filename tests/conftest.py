@@ -8,6 +8,18 @@ import memm_mpi
 from tests.support import SAMPLE
 
 
+def pytest_configure():
+    # On the peers' small problems, BLAS's spinning threads only take cores from other tests.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+@pytest.hookimpl(tryfirst=True)  # Before -m selects.
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "corpora" in item.fixturenames:
+            item.add_marker(pytest.mark.corpora)
+
+
 @pytest.fixture(scope="session")
 def corpora():
     folder = os.environ.get("MEMM_MPI_CORPORA")

@@ -1,4 +1,4 @@
-"""Paths, and real processes with a time-out."""
+"""Paths, real processes with a time-out, and the command line."""
 
 import os
 import subprocess
@@ -9,10 +9,13 @@ from threading import Timer
 
 import psutil
 
+from tests.in_process import run_main
+
 ROOT = Path(__file__).parents[1]
 SAMPLE = ROOT / "data" / "sample.txt"
 HELD_OUT = ROOT / "data" / "sample_heldout.txt"
 CHUNKS = ROOT / "data" / "sample_chunks.txt"
+CHUNK_TEMPLATES = ROOT / "data" / "templates" / "conll2000.txt"
 INPUTS = ROOT / "tests" / "inputs"
 
 BIN = Path(sys.executable).parent
@@ -74,12 +77,23 @@ def run(*command, status=0, input="", **options):
     """Run to the end and check the exit status, unless `status` is None."""
     with started(*command, **options) as process:
         stdout, stderr = process.communicate(input)
-    assert status in (None, process.returncode), f"status {process.returncode}: {stderr}"
-    return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+    result = subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+    return _checked(result, status)
 
 
-def cli(*arguments, **options):
-    return run(MEMM_MPI, *arguments, **options)
+def cli(*arguments, status=0, ranks=None, env=None, **options):
+    """A command, in this process unless it has ranks or an environment of its own.
+
+    For a real process without either, use `run(MEMM_MPI, ...)`.
+    """
+    if ranks or env:
+        return run(MEMM_MPI, *arguments, status=status, ranks=ranks, env=env, **options)
+    return _checked(run_main(*arguments, **options), status)
+
+
+def _checked(result, status):
+    assert status in (None, result.returncode), f"status {result.returncode}: {result.stderr}"
+    return result
 
 
 def refusal(*arguments, **options):

@@ -51,6 +51,25 @@ def test_every_public_name_is_described():
     assert {*memm_mpi.__all__, *methods} <= set(re.findall(r"\w+", text_of("python.md")))
 
 
-def test_every_limit_is_stated():
-    values = {f"{value:,}" for name, value in vars(limits).items() if name.isupper()}
-    assert values <= set(re.findall(r"\d+(?:,\d+)*", text_of("limits.md")))
+LIMIT_ROWS = {
+    "LINE_LENGTH": "A line of a file",
+    "TAGS": "Tags",
+    "TEMPLATES": "Templates",
+    "TEMPLATE_WIDTH": "Symbols that one template reads",
+    "TEMPLATE_OFFSET": "A template's offset",
+    "NBEST": "`n` in n-best",
+    "NBEST_CHARACTERS": "`n` times the text's length",
+    "SOFT_WORD_LENGTH": "A soft or never word",
+    "FORCED_WORD_LENGTH": "A forced word",
+    "DELIMITER_LENGTH": "`--delimiter`",
+    "THREADS": "`--threads`",
+    "CELLS_ON_A_RANK": "Cells",
+    "WEIGHT": "The size of a weight",
+    "FILE_EXPANSION": "The size that an array",
+}
+
+
+@pytest.mark.parametrize("name", [name for name in vars(limits) if name.isupper()])
+def test_each_limit_is_stated_in_its_own_row(name):
+    row = rf"^\| {re.escape(LIMIT_ROWS[name])}[^|]*\| ([\d,]+) "
+    assert re.findall(row, text_of("limits.md"), re.M) == [f"{getattr(limits, name):,}"]

@@ -5,7 +5,9 @@ import shutil
 import pytest
 
 from memm_mpi import Model
-from tests.support import HELD_OUT, MEMM_MPI, SAMPLE, cli, only_error, refusal, run
+from tests.support import HELD_OUT, SAMPLE, cli, only_error, refusal
+
+REDIRECTIONS = {"<": ("stdin", "r"), ">>": ("stdout", "a")}
 
 
 @pytest.fixture
@@ -18,8 +20,14 @@ def folder(sample_model, tmp_path):
     return tmp_path
 
 
-def shell(command, **options):
-    return run("sh", "-c", f'"$0" {command}', MEMM_MPI, **options)
+def shell(command, *, cwd, **options):
+    """A command, with at most one redirection at its end."""
+    *arguments, sign, name = command.split()
+    if sign not in REDIRECTIONS:
+        return cli(*arguments, sign, name, cwd=cwd, **options)
+    stream, mode = REDIRECTIONS[sign]
+    with (cwd / name).open(mode) as file:
+        return cli(*arguments, cwd=cwd, **{stream: file}, **options)
 
 
 @pytest.mark.parametrize(

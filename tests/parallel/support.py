@@ -17,9 +17,18 @@ IS_OPEN_MPI = (BIN / "ompi_info").exists()
 
 def train_each(ranks, folder, jobs):
     """The model for each named set of `train`'s arguments, all from one launch."""
+    refusals = refuse_each(ranks, folder, jobs)
+    assert not any(refusals.values()), refusals
+    return {name: Model.load(folder / f"{name}.h5") for name in jobs}
+
+
+def refuse_each(ranks, folder, jobs):
+    """For each job, the message of every rank that refused it."""
     (folder / "jobs.json").write_text(json.dumps(jobs, default=str))
     run(sys.executable, PROGRAMS / "train_each.py", folder, ranks=ranks)
-    return {name: Model.load(folder / f"{name}.h5") for name in jobs}
+    return {
+        name: [path.read_text("utf-8") for path in folder.glob(f"{name}.error*")] for name in jobs
+    }
 
 
 def memm_mpi_after(prelude):
@@ -65,6 +74,13 @@ def assert_close(model, expected):
     assert model.training["objective"] == pytest.approx(expected.training["objective"], rel=1e-3)
     distance = np.linalg.norm(weights(model) - weights(expected))
     assert distance < 0.03 * np.linalg.norm(weights(expected))
+
+
+def assert_same_steps(model, expected):
+    """For short runs: rounding has had no time to part them, so each iteration agrees."""
+    assert_close(model, expected)
+    found, wanted = (each.training["history"]["objective"] for each in (model, expected))
+    assert found and found == pytest.approx(wanted, rel=1e-4)
 
 
 def assert_identical(model, expected):

@@ -8,7 +8,7 @@ import pytest
 
 from memm_mpi.threads import usable_cores
 from tests.parallel.support import IS_OPEN_MPI, memm_mpi_after
-from tests.support import HELD_OUT, MEMM_MPI, ROOT, cli, only_error, run
+from tests.support import HELD_OUT, MEMM_MPI, ROOT, only_error, run
 
 mpi = pytest.mark.mpi
 CORES = len(usable_cores())
@@ -77,4 +77,4 @@ def test_doctor_finds_versions_that_differ():
 
 @mpi
 def test_doctor_alone():
-    assert "needs two ranks" in cli("doctor").stdout
+    assert "needs two ranks" in run(MEMM_MPI, "doctor").stdout

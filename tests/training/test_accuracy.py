@@ -7,7 +7,7 @@ import pytest
 
 from memm_mpi import Model, train
 from memm_mpi.corpus import read_segmented
-from tests.support import cli
+from tests.support import CHUNK_TEMPLATES, cli
 
 
 def evaluate(model, gold, *flags):
@@ -63,7 +63,7 @@ def test_fine_tuning_beats_either_corpus_alone(trained, pku_model, corpora):
 
 @pytest.mark.parametrize(("model_type", "floor"), [("memm", 0.933), ("crf", 0.936)])
 def test_chunking(trained, corpora, model_type, floor):
-    options = {"task": "tag", "templates": corpora / "conll2000.template", "model_type": model_type}
+    options = {"task": "tag", "templates": CHUNK_TEMPLATES, "model_type": model_type}
     # Close to the optimum, or a processor's rounding would decide a few chunks.
     model = trained(corpora / "conll2000_train.txt", tol=5e-5, **options)
     assert evaluate(model, corpora / "conll2000_test.txt")["f1"] >= floor

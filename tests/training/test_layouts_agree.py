@@ -1,5 +1,6 @@
 import json
 import sys
+from itertools import product
 
 import numpy as np
 import pytest
@@ -7,26 +8,39 @@ import pytest
 from tests.support import CHUNKS, ROOT, SAMPLE, run
 
 pytestmark = pytest.mark.mpi
-LAYOUTS = [(None, "root", 2), (2, "root", 1), (3, "sharded", 1), (3, "root", 2), (4, "sharded", 1)]
+RESULTS = "keys", "value", "gradient"
+# For each number of ranks, which is one launch: the partition and the number of threads.
+LAYOUTS = {
+    None: [("root", 1), ("root", 2)],
+    2: [("root", 1)],
+    3: [("sharded", 1), ("root", 2)],
+    5: [("sharded", 1)],
+}
+
+
+def evaluate(ranks, problems, folder):
+    """For each problem in each layout: the problem's number, the layout, and what was found."""
+    cases = list(product(range(len(problems)), LAYOUTS[ranks]))
+    options = [
+        problems[number] | {"partition": partition, "threads": threads}
+        for number, (partition, threads) in cases
+    ]
+    script = sys.executable, "-m", "tests.training.evaluate_on_ranks"
+    run(*script, json.dumps(options), folder / "out.npz", ranks=ranks, cwd=ROOT)
+    with np.load(folder / "out.npz") as saved:
+        for at, (number, layout) in enumerate(cases):
+            yield number, layout, {name: saved[f"{name}{at}"] for name in RESULTS}
 
 
 def assert_layouts_agree(problems, folder):
-    def evaluate(ranks, partition, threads):
-        options = json.dumps(
-            [each | {"partition": partition, "threads": threads} for each in problems]
-        )
-        script = "tests.training.evaluate_on_ranks"
-        run(sys.executable, "-m", script, options, folder / "out.npz", ranks=ranks, cwd=ROOT)
-        return dict(np.load(folder / "out.npz"))
-
-    alone = evaluate(None, "root", 1)
-    for layout in LAYOUTS:
-        for name, found in evaluate(*layout).items():
-            if name.startswith("keys"):
-                assert np.array_equal(found, alone[name]), (layout, name)
-            else:
-                error = np.linalg.norm(found - alone[name]) / np.linalg.norm(alone[name])
-                assert error < 1e-5, (layout, name)
+    first = {}
+    for ranks in LAYOUTS:
+        for number, layout, found in evaluate(ranks, problems, folder):
+            alone, case = first.setdefault(number, found), (number, ranks, layout)
+            assert np.array_equal(found["keys"], alone["keys"]), case
+            for name in "value", "gradient":
+                error = np.linalg.norm(found[name] - alone[name]) / np.linalg.norm(alone[name])
+                assert error < 1e-5, (case, name)
 
 
 def test_on_the_samples(tmp_path):
