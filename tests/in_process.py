@@ -17,7 +17,7 @@ HIDDEN_BY_PYTHON = DeprecationWarning, PendingDeprecationWarning, ImportWarning,
 
 
 def run_main(*arguments, input="", cwd=".", stdin=None, stdout=None):
-    """Like `subprocess.run`. `stdin` and `stdout` are open files, as a shell's redirections give."""
+    """Like `subprocess.run`. `stdin` and `stdout` are open files to redirect them to."""
     argv = ["memm-mpi", *map(str, arguments)]
     with TemporaryFile() as given, TemporaryFile() as output, TemporaryFile() as log:
         given.write(input.encode())
@@ -42,6 +42,8 @@ def _exit_status():
     try:
         main()
     except SystemExit as end:
+        if end.code in (128 + signal.SIGINT, 128 + signal.SIGTERM):
+            raise KeyboardInterrupt from end  # The signal was meant for pytest.
         return end.code or 0
     finally:
         for thread in set(threading.enumerate()) - earlier:

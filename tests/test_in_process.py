@@ -20,7 +20,7 @@ from tests.support import CHUNKS, HELD_OUT, MEMM_MPI, cli, run
         (["tag", "-m", "chunker.h5"], "the train\n", 0),
         (["evaluate", "-m", "model.h5", HELD_OUT], "", 0),
         (["inspect", "model.h5"], "", 0),
-        (["convert", "-"], "山\tB\n水\n", 1),
+        (["convert", "-"], "\n", 1),
         (["featurize", "--l3"], "", 2),
     ],
     ids=["segment", "tag", "evaluate", "inspect", "refusal", "usage"],
