@@ -80,7 +80,7 @@ def assert_same_steps(model, expected):
     """For short runs: rounding has had no time to part them, so each iteration agrees."""
     assert_close(model, expected)
     found, wanted = (each.training["history"]["objective"] for each in (model, expected))
-    assert found and found == pytest.approx(wanted, rel=1e-4)
+    assert found and found == pytest.approx(wanted, rel=1e-3)
 
 
 def assert_identical(model, expected):

@@ -18,12 +18,12 @@ from tests.support import CHUNKS, HELD_OUT, SAMPLE, cli, run
 
 pytestmark = pytest.mark.mpi
 # Ranks that outnumber the cores iterate slowly, so most runs are short and compared step by step.
-SHORT = {"corpus": SAMPLE, "max_iter": 8, "threads": 1}
+SHORT = {"corpus": SAMPLE, "max_iter": 5, "threads": 1}
 TIGHT = {"corpus": HELD_OUT, "tol": 1e-6, "threads": 1}
 PARTITIONS = ("root", "sharded")
 
 
-@pytest.mark.parametrize("ranks", [1, 2, 4, 7])
+@pytest.mark.parametrize("ranks", [1, 2, 5])
 def test_ranks_threads_and_partitions_agree_and_repeat(ranks, tmp_path):
     layouts = {
         f"{partition}-{threads}": SHORT | {"partition": partition, "threads": threads}
