@@ -136,8 +136,11 @@ def test_a_store_for_fine_tuning_needs_its_model_again(sample_model, tmp_path):
     cli("featurize", HELD_OUT, "--init", sample_model, "-o", store := tmp_path / "features.h5")
     with pytest.raises(InputError, match="was made with --init"):
         train(store)
-    from_store, from_text = (train(each, init=sample_model) for each in (store, HELD_OUT))
-    assert weights_of(from_store) == pytest.approx(weights_of(from_text), abs=0.01)
+    from_store, from_text = (
+        weights_of(train(each, init=sample_model)) for each in (store, HELD_OUT)
+    )
+    assert from_store.keys() == from_text.keys()
+    assert max(abs(from_store[key] - weight) for key, weight in from_text.items()) < 0.01
 
 
 def test_a_held_out_score_that_cannot_rise_has_stalled(write):
