@@ -5,7 +5,7 @@ VENV := .venv-$(MPI)
 BIN := $(VENV)/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test test-mpi test-cluster test-install lint bench
+.PHONY: demo test test-checked test-mpi test-cluster test-install lint bench
 .NOTPARALLEL:
 
 demo: $(VENV)/.has-$(MPI)
@@ -15,6 +15,11 @@ demo: $(VENV)/.has-$(MPI)
 
 test: $(VENV)/.has-$(MPI) $(VENV)/.has-test
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(PYTEST_FLAGS)
+
+# Decoding and the objective, with every kernel checking its bounds.
+test-checked: $(VENV)/.has-$(MPI) $(VENV)/.has-test
+	MEMM_MPI_KERNELS=checked $(BIN)/pytest --numprocesses 2 --dist loadfile $(PYTEST_FLAGS) \
+		tests/decoding tests/training/test_objective.py
 
 # The tests with one marker. `test` includes only the first. test-cluster needs root and Slurm.
 test-mpi test-cluster test-install: test-%: $(VENV)/.has-$(MPI) $(VENV)/.has-test

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import tomllib
 
 import pytest
 
@@ -43,6 +44,16 @@ def test_a_wheel_built_from_the_sdist_works_without_mpi_and_with_it(venv, tmp_pa
     in_venv(venv, "memm-mpi", "train")
     install(venv, f"{wheel}[mpich]")
     check_it_trains_on_two_ranks(venv)
+
+
+def test_the_lowest_declared_versions_train_and_cut(venv):
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"][
+        "dependencies"
+    ]
+    install(venv, ROOT, "mpich", *(each.replace(">=", "==") for each in declared))
+    cache = venv / "cache"
+    check_it_trains_on_two_ranks(venv, env={"NUMBA_CACHE_DIR": cache})
+    assert list(cache.glob("memm-mpi/_cut_*")), "the fast back end gave way to the slow one"
 
 
 def test_an_install_from_git_works_read_only(venv):

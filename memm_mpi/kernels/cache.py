@@ -1,65 +1,65 @@
 """Machine code on disk, named by a digest of everything that went into it.
 
 A file is renamed into place whole and never changed, so ranks that start together, or that share
-a home folder between different processors, cannot spoil one another's entries.
+a home folder between different processors, cannot spoil one another's entries. It holds a
+checksum, a line that lists the frame's words that the kernel writes through, and an object file.
 """
 
 import hashlib
+import json
 import logging
-import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
-from types import ModuleType
 from typing import Any, BinaryIO
 
 import llvmlite
 from llvmlite import binding
 
 from memm_mpi.atomic import replacing
+from memm_mpi.cache_folder import cache_folder
 from memm_mpi.errors import MemmError
-from memm_mpi.kernels.signature import describe
+from memm_mpi.kernels.definition import Function, check, fingerprint
 
 _CHECKSUM_SIZE = 32
 _PATIENCE = 30  # Seconds to wait for another process that is compiling the same kernel.
+_COMPILER_SOURCES = ("compiler.py", "lowering.py", "signature.py", "writes.py")
 _log = logging.getLogger(__name__)
 
 
 @cache
-def entry_address(function: Callable[..., Any], constants: tuple[int, ...]) -> int:
-    """Link the kernel into this process, compiling it first if the cache lacks it."""
-    helpers = list(dict.fromkeys(_helpers(function)))
-    recipe = [_toolchain(), constants, *map(describe, function.__annotations__.values())]
-    recipe += map(_definition, [function, *helpers])
+def load(function: Function, constants: tuple[int, ...], checked: bool) -> tuple[int, list[int]]:
+    """Link the kernel into this process, compiling it first if the cache lacks it.
+
+    Returns its address, and the places in its frame of the arrays that it writes to.
+    """
+    recipe = _toolchain(), constants, checked, fingerprint(function)
     name = f"{function.__name__}_{hashlib.sha256(repr(recipe).encode()).hexdigest()[:24]}"
-    code = _read(name)
-    if code is None:
+    entry = _read(name)
+    if entry is None:
+        check(function)
         _announce()
         with _turn_to_compile(name):
-            code = _read(name) or _compile(function, helpers, constants, name)
+            entry = _read(name) or _compile(function, constants, checked, name)
+    written, _, code = entry.partition(b"\n")
     linker = _linker()
     linker.add_object_file(binding.ObjectFileRef.from_data(code))
     linker.finalize_object()
-    return int(linker.get_function_address(name))
-
-
-def folder() -> Path:
-    """Raises OSError if there is none, as for a user with no home."""
-    base = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME") or "~/.cache"
-    try:
-        return Path(base, "memm-mpi").expanduser()
-    except RuntimeError:
-        raise FileNotFoundError("there is no home folder") from None
+    address = int(linker.get_function_address(name))
+    if not address:
+        raise LookupError(f"LLVM did not link {name}")
+    return address, json.loads(written)
 
 
 def _read(name: str) -> bytes | None:
     with suppress(OSError):
-        stored = (folder() / name).read_bytes()
-        checksum, code = stored[:_CHECKSUM_SIZE], stored[_CHECKSUM_SIZE:]
-        if hashlib.sha256(code).digest() == checksum:
-            return code
+        stored = (cache_folder() / name).read_bytes()
+        checksum, entry = stored[:_CHECKSUM_SIZE], stored[_CHECKSUM_SIZE:]
+        if hashlib.sha256(entry).digest() == checksum:
+            return entry
     return None
 
 
@@ -68,8 +68,8 @@ def _turn_to_compile(name: str) -> Iterator[None]:
     """Ranks that start together let one of them do the work. The lock only saves time."""
     with ExitStack() as stack:
         with suppress(OSError):
-            (folder() / "locks").mkdir(parents=True, exist_ok=True)
-            _wait_for_lock(stack.enter_context((folder() / "locks" / name).open("ab")))
+            (cache_folder() / "locks").mkdir(parents=True, exist_ok=True)
+            _wait_for_lock(stack.enter_context((cache_folder() / "locks" / name).open("ab")))
         yield
 
 
@@ -85,59 +85,38 @@ def _wait_for_lock(file: BinaryIO) -> None:
             time.sleep(0.05)
 
 
-def _compile(
-    function: Callable[..., Any],
-    helpers: list[Callable[..., Any]],
-    constants: tuple[int, ...],
-    name: str,
-) -> bytes:
+def _compile(function: Function, constants: tuple[int, ...], checked: bool, name: str) -> bytes:
     from memm_mpi.kernels.compiler import compile_kernel
 
-    code = compile_kernel(function, helpers, constants, name, _target())
+    code, written = compile_kernel(function, constants, checked, name, _target())
+    entry = json.dumps(written).encode() + b"\n" + code
     # An unwritable cache costs the next run time, and nothing else.
-    with suppress(OSError, MemmError), replacing(folder() / name) as temporary:
-        temporary.write_bytes(hashlib.sha256(code).digest() + code)
-    return code
+    with suppress(OSError, MemmError), replacing(cache_folder() / name) as temporary:
+        temporary.write_bytes(hashlib.sha256(entry).digest() + entry)
+    return entry
 
 
 @cache
 def _announce() -> None:
     try:
         _log.info(
-            "Compiling kernels, once for this processor and kind of model, into %s.", folder()
+            "Compiling kernels, once for this processor and kind of model, into %s.", cache_folder()
         )
     except OSError as error:
         _log.info("Compiling kernels. Set NUMBA_CACHE_DIR to keep them, as %s.", error)
 
 
-def _globals_used(function: Callable[..., Any]) -> list[Any]:
-    scope = function.__globals__
-    return [scope[name] for name in function.__code__.co_names if name in scope]
-
-
-def _helpers(function: Callable[..., Any]) -> Iterator[Callable[..., Any]]:
-    for used in _globals_used(function):
-        if callable(used) and getattr(used, "inline", False):
-            yield used
-            yield from _helpers(used)
-
-
-def _definition(function: Callable[..., Any]) -> tuple[Any, ...]:
-    """The function's bytecode, and the constants and named tuples that it freezes."""
-    code = function.__code__
-    frozen = [
-        describe(used)
-        for used in _globals_used(function)
-        if hasattr(used, "_fields") or not (callable(used) or isinstance(used, ModuleType))
-    ]
-    return code.co_code, code.co_consts, code.co_names, frozen
-
-
 @cache
 def _toolchain() -> tuple[str, ...]:
-    here = Path(__file__).parent
-    sources = b"".join((here / name).read_bytes() for name in ("compiler.py", "lowering.py"))
-    return llvmlite.__version__, *_processor(), hashlib.sha256(sources).hexdigest()
+    sources = b"".join(Path(__file__).with_name(name).read_bytes() for name in _COMPILER_SOURCES)
+    versions = _numba_version(), llvmlite.__version__, hashlib.sha256(sources).hexdigest()
+    return *versions, binding.get_process_triple(), *_processor()
+
+
+def _numba_version() -> str:
+    """The file that states it. To import numba, or `importlib.metadata`, would slow every start."""
+    package: Any = find_spec("numba")
+    return Path(package.origin).with_name("_version.py").read_text("utf-8")
 
 
 def _processor() -> tuple[str, str]:

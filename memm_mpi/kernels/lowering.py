@@ -1,4 +1,4 @@
-"""The operations of `vector`, as LLVM instructions."""
+"""The operations of `vector`, as LLVM instructions, through numba's extension API."""
 
 import math
 import operator
@@ -7,12 +7,20 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from memm_mpi.kernels import vector
+from memm_mpi.kernels.back_ends import chosen
 
-_FLOAT, _INT = ir.FloatType(), ir.IntType(32)
+FAST_MATH = {"contract", "nsz", "reassoc"}  # Infinity keeps its meaning.
+_FLOAT, _INT, _WORD = ir.FloatType(), ir.IntType(32), ir.IntType(64)
+# From the result's type and the operands after the array and the offset. A prefetch touches none.
+_ELEMENTS_TOUCHED: dict[Any, Callable[..., int]] = {
+    vector.load: lambda result, lanes: result.count,
+    vector.store: lambda _, value: value.type.count,
+    vector.one_hot: lambda result, group, lanes: math.ceil(result.count / group.constant),
+    vector.peek: lambda _: 1,
+}
 
 
 class VectorType(types.Type):  # type: ignore[misc]
@@ -42,12 +50,17 @@ def _defines(
                 if isinstance(kind, VectorType):
                     return value
                 if isinstance(kind, types.IntegerLiteral):
-                    return ir.IntType(64)(kind.literal_value)
+                    return _WORD(kind.literal_value)
                 plain = types.float32 if isinstance(kind, types.Float) else types.int64
                 return context.cast(builder, value, kind, plain)
 
             result = context.get_value_type(signature.return_type)
-            value = emit(builder, result, *map(operand, signature.args, arguments))
+            operands = list(map(operand, signature.args, arguments))
+            if operation in _ELEMENTS_TOUCHED and chosen() == "checked":
+                array = context.make_array(signature.args[0])(context, builder, arguments[0])
+                size = _ELEMENTS_TOUCHED[operation](result, *operands[2:])
+                _check_bounds(context, builder, array, operands[1], size)
+            value = emit(builder, result, *operands)
             return context.get_dummy_value() if signature.return_type == types.none else value
 
         type_callable(operation)(lambda _: typer)
@@ -55,6 +68,23 @@ def _defines(
         return emit
 
     return register
+
+
+def _check_bounds(context: Any, builder: Any, array: Any, offset: Any, size: int) -> None:
+    """In checked code, `parent` points at the two addresses that the array's memory lies between."""
+    limits = builder.bitcast(array.parent, _WORD.as_pointer())
+    low, high = (builder.load(builder.gep(limits, [_WORD(n)])) for n in range(2))
+    first = builder.gep(array.data, [offset])
+    start, stop = (builder.ptrtoint(at, _WORD) for at in (first, builder.gep(first, [_WORD(size)])))
+    outside = builder.or_(
+        builder.icmp_signed("<", start, low), builder.icmp_signed(">", stop, high)
+    )
+    with builder.if_then(outside, likely=False):
+        context.call_conv.return_user_exc(builder, IndexError)
+
+
+def _stored(array: Any, offset: Any, value: Any) -> Any:
+    return types.none if array.mutable else None
 
 
 def _of(lanes: Any) -> VectorType | None:
@@ -82,7 +112,7 @@ def _splat(builder: Any, value: Any, lanes: int) -> Any:
 
 def _call(builder: Any, name: str, result: Any, *operands: Any, flags: Any = ()) -> Any:
     prototype = ir.FunctionType(result, [operand.type for operand in operands])
-    function = cgutils.get_or_insert_function(builder.module, prototype, name)
+    function = builder.module.globals.get(name) or ir.Function(builder.module, prototype, name)
     return builder.call(function, operands, fastmath=flags)
 
 
@@ -95,7 +125,7 @@ def _load(builder: Any, result: Any, data: Any, offset: Any, _: Any) -> Any:
     return builder.load(_address(builder, data, offset, result), align=4)
 
 
-@_defines(vector.store, lambda array, offset, value: types.none, types.Array, types.Any, VectorType)
+@_defines(vector.store, _stored, types.Array, types.Any, VectorType)
 def _store(builder: Any, _: Any, data: Any, offset: Any, value: Any) -> None:
     builder.store(value, _address(builder, data, offset, value.type), align=4)
 

@@ -3,7 +3,8 @@
 A vector is a few float32 held in registers: usually a group of one for each tag, or several such
 groups. It takes `+`, `-`, `*` and `/` with another vector or, on the right, a number. What stands
 here in NumPy is the meaning; `lowering` gives the instructions. Offsets count elements of the
-flattened array and are unchecked. Numbers of lanes must be literals or `Fixed`.
+flattened array, and may reach past a view into the array that it is part of. Numbers of lanes must
+be literals or `Fixed`.
 """
 
 from typing import TypeAlias

@@ -41,7 +41,9 @@ def every_operation(operands: Operands, out: F32, group: Fixed, lanes: Fixed) ->
 
 
 @pytest.mark.parametrize("group, lanes", [(1, 1), (2, 8), (4, 16), (23, 23)])
-def test_compiled_vectors_mean_what_their_numpy_says(group, lanes):
+@pytest.mark.parametrize("back_end", ["fast", "numba"])
+def test_compiled_vectors_mean_what_their_numpy_says(group, lanes, back_end, choose):
+    choose(back_end)
     generator = np.random.default_rng(lanes)
     rows = generator.normal(0, 30, (50, lanes)).astype(np.float32)
     operands = Operands(rows, generator.integers(0, group + 1, 53, np.uint32), 0.25)
