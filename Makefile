@@ -16,9 +16,9 @@ demo: $(VENV)/.has-$(MPI)
 test: $(VENV)/.has-$(MPI) $(VENV)/.has-test
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(PYTEST_FLAGS)
 
-# Decoding and the objective, with every kernel checking its bounds.
+# Decoding and the objective, with every kernel checking its bounds. Without the corpora, for speed.
 test-checked: $(VENV)/.has-$(MPI) $(VENV)/.has-test
-	MEMM_MPI_KERNELS=checked $(BIN)/pytest --numprocesses 2 --dist loadfile $(PYTEST_FLAGS) \
+	MEMM_MPI_KERNELS=checked MEMM_MPI_CORPORA= $(BIN)/pytest --numprocesses 2 $(PYTEST_FLAGS) \
 		tests/decoding tests/training/test_objective.py
 
 # The tests with one marker. `test` includes only the first. test-cluster needs root and Slurm.

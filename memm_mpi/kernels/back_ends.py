@@ -42,7 +42,7 @@ def link(
 
     from memm_mpi.kernels import jit
 
-    binder = jit.link(function, example)
+    binder = jit.link(function, constants, read_only, example)
     if failure:  # Only now is it known that the kernel itself was not at fault.
         _fast_has_failed = True
         _log.warning(

@@ -44,7 +44,7 @@ def compile_kernel(
     name: str,
     target: Any,
 ) -> tuple[bytes, list[int]]:
-    """Machine code that exports `name(frame)`, and the words of the frame that it writes through."""
+    """Machine code that exports `name(frame)`, and the frame's words that it writes through."""
     require_compiler()
     for helper in helpers_of(function):
         _register(helper, checked)

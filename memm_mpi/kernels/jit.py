@@ -6,8 +6,10 @@ from types import FunctionType
 from typing import Any
 
 import numba
+import numpy as np
 from numba.extending import overload
 
+from memm_mpi.arrays import Array
 from memm_mpi.errors import MemmError
 from memm_mpi.kernels import lowering
 from memm_mpi.kernels.definition import Function, KernelError, check, globals_used, is_helper
@@ -23,32 +25,40 @@ def require_compiler() -> None:
         )
 
 
-def link(function: Function, example: tuple[Any, ...]) -> Binder:
-    """Compile for arguments with the constants and the read-only arrays of `example`."""
+def link(
+    function: Function, constants: tuple[int, ...], read_only: list[int], example: tuple[Any, ...]
+) -> Binder:
     require_compiler()
     check(function)
-    annotations = parameters_of(function)
+    entry = _entry_point(function, constants)
 
-    def convert(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-        return tuple(map(_as_declared, annotations, arguments))
+    def convert(arguments: tuple[Any, ...], copies: list[tuple[Array, Array]]) -> list[Any]:
+        pairs = zip(parameters_of(function), arguments, strict=True)
+        return [_as_declared(annotation, value, copies) for annotation, value in pairs]
 
-    entry = numba.njit(_entry_point(function, example), nogil=True, **_OPTIONS)
-    try:
-        entry.compile(tuple(map(numba.typeof, convert(example))))
-    except numba.TypingError as error:
-        raise KernelError(f"{function.__name__} does not compile for these arguments") from error
-    return lambda _, arguments: partial(entry, *convert(arguments))
+    def call_on_copies(arguments: tuple[Any, ...]) -> Any:
+        """numba's read-only arrays would not do: it refuses even a store that is never reached."""
+        copies: list[tuple[Array, Array]] = []
+        result = entry(*convert(arguments, copies))
+        if any(array.tobytes() != copy.tobytes() for array, copy in copies):
+            raise KernelError(f"{function.__name__} writes to an array that is read-only")
+        return result
+
+    entry.compile(tuple(map(numba.typeof, convert(example, []))))
+    if read_only:
+        return lambda _, arguments: partial(call_on_copies, arguments)
+    return lambda _, arguments: partial(entry, *convert(arguments, []))
 
 
-def _entry_point(function: Function, example: tuple[Any, ...]) -> Function:
+@cache
+def _entry_point(function: Function, constants: tuple[int, ...]) -> Any:
     """A call of `function` with the `Fixed` arguments spelt out, which makes them literals."""
-    names = [f"argument{n}" for n in range(len(example))]
-    passed = [
-        str(int(value)) if annotation is Fixed else name
-        for name, annotation, value in zip(names, parameters_of(function), example, strict=True)
-    ]
+    kinds = {f"argument{n}": kind for n, kind in enumerate(parameters_of(function))}
+    literals = map(str, constants)
+    passed = [next(literals) if kind is Fixed else name for name, kind in kinds.items()]
     scope = {"__name__": __name__, "function": _compilable(function)}
-    return eval(f"lambda {', '.join(names)}: function({', '.join(passed)})", scope)
+    call = eval(f"lambda {', '.join(kinds)}: function({', '.join(passed)})", scope)
+    return numba.njit(call, nogil=True, **_OPTIONS)
 
 
 @cache
@@ -63,11 +73,16 @@ def _compilable(function: Function) -> Callable[..., Any]:
     return copy
 
 
-def _as_declared(annotation: Any, value: Any) -> Any:
+def _as_declared(annotation: Any, value: Any, copies: list[tuple[Array, Array]]) -> Any:
+    """A read-only array gives way to a copy, and the two are added to `copies`."""
     if annotation in (int, bool, Fixed):
         return int(value)
     if annotation is float:
         return float(value)
     if array_form(annotation):
-        return value
-    return annotation(*map(_as_declared, annotation.__annotations__.values(), value))
+        if value.flags.writeable:
+            return value
+        copies.append((value, np.array(value)))
+        return copies[-1][1]
+    fields = zip(annotation.__annotations__.values(), value, strict=True)
+    return annotation(*(_as_declared(field, item, copies) for field, item in fields))

@@ -71,7 +71,7 @@ def _defines(
 
 
 def _check_bounds(context: Any, builder: Any, array: Any, offset: Any, size: int) -> None:
-    """In checked code, `parent` points at the two addresses that the array's memory lies between."""
+    """In checked code, `parent` points at the addresses that the array's memory lies between."""
     limits = builder.bitcast(array.parent, _WORD.as_pointer())
     low, high = (builder.load(builder.gep(limits, [_WORD(n)])) for n in range(2))
     first = builder.gep(array.data, [offset])
@@ -81,10 +81,6 @@ def _check_bounds(context: Any, builder: Any, array: Any, offset: Any, size: int
     )
     with builder.if_then(outside, likely=False):
         context.call_conv.return_user_exc(builder, IndexError)
-
-
-def _stored(array: Any, offset: Any, value: Any) -> Any:
-    return types.none if array.mutable else None
 
 
 def _of(lanes: Any) -> VectorType | None:
@@ -125,7 +121,7 @@ def _load(builder: Any, result: Any, data: Any, offset: Any, _: Any) -> Any:
     return builder.load(_address(builder, data, offset, result), align=4)
 
 
-@_defines(vector.store, _stored, types.Array, types.Any, VectorType)
+@_defines(vector.store, lambda array, offset, value: types.none, types.Array, types.Any, VectorType)
 def _store(builder: Any, _: Any, data: Any, offset: Any, value: Any) -> None:
     builder.store(value, _address(builder, data, offset, value.type), align=4)
 
