@@ -5,7 +5,7 @@ VENV := .venv-$(MPI)
 BIN := $(VENV)/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test test-checked test-mpi test-cluster test-install lint bench
+.PHONY: demo test test-checked test-mpi test-corpora test-cluster test-install lint bench
 .NOTPARALLEL:
 
 demo: $(VENV)/.has-$(MPI)
@@ -22,7 +22,7 @@ test-checked: $(VENV)/.has-$(MPI) $(VENV)/.has-test
 		tests/decoding tests/training/test_objective.py
 
 # The tests with one marker. `test` includes only the first. test-cluster needs root and Slurm.
-test-mpi test-cluster test-install: test-%: $(VENV)/.has-$(MPI) $(VENV)/.has-test
+test-mpi test-corpora test-cluster test-install: test-%: $(VENV)/.has-$(MPI) $(VENV)/.has-test
 	$(BIN)/pytest -m $* $(PYTEST_FLAGS)
 
 lint: $(VENV)/.has-lint $(VENV)/.has-plot

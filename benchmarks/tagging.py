@@ -29,7 +29,7 @@ _LBFGS = "python-crfsuite, L-BFGS to its default stop"
 
 
 def chunking(options: Options) -> Rows:
-    """CoNLL-2000 with conll2000.template and equal penalties, as whole processes. We use every
+    """CoNLL-2000 with the usual templates and equal penalties, as whole processes. We use every
     core, and CRFsuite can use one. Its time is of a single run."""
     chunker = partial(train, CONLL_TRAIN, task="tag", templates=CONLL_TEMPLATES)
     trials = {f"`{kind}`": partial(chunker, model_type=kind) for kind in MODEL_TYPES}
