@@ -26,12 +26,14 @@ from benchmarks.processes import (
     seconds_to_first_line,
 )
 from benchmarks.report import Options, Row, Rows, bandwidth, duration, main, size, times
+from memm_mpi import Segmenter
 
 _LAYOUTS = {
     "threads": {},
     "2 ranks, root": {"launcher": mpirun(2)},
     "2 ranks, sharded": {"launcher": mpirun(2), "partition": "sharded"},
 }
+JIEBA_DICTIONARY = Path(jieba.__file__).with_name("dict.txt")
 _USER_WORDS = 100
 _CUT_ROUNDS = 3  # For each of --repeats, as one round is over in a moment.
 
@@ -101,6 +103,10 @@ def cut(options: Options) -> Rows:
         customised.load_userdict(dictionary)
         cutters[f"`{preset}`"] = plain.cut
         cutters[f"`{preset}` with {_USER_WORDS} soft user words"] = customised.cut
+    with_all = model("default").segmenter()
+    with_all.load_userdict(JIEBA_DICTIONARY)
+    cutters["`default` with all of jieba's dictionary"] = with_all.cut
+    cutters["The stock model"] = Segmenter.load().cut
     rates = medians(
         {name: _rate_trial(each) for name, each in cutters.items()}, _CUT_ROUNDS * options.repeats
     )
@@ -157,6 +163,7 @@ def startup(options: Options) -> Rows:
         f"`segment`, `{preset}`": ("memm-mpi", "segment", "-m", model(preset).path)
         for preset in PRESETS
     }
+    commands["`segment`, the stock model"] = "memm-mpi", "segment"
     trials = {
         name: partial(seconds_to_first_line, *command, text="今天天气很好")
         for name, command in commands.items()

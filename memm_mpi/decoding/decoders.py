@@ -32,9 +32,12 @@ class TextDecoder(Segmenter):
         def one_line(line: str) -> str:
             return delimiter.join(word for word in self.cut(line) if not word.isspace()) + "\n"
 
-        if self._dictionary.entries:
-            return "".join(map(one_line, lines.split("\n")[:-1]))
         return "".join(self._cutter().cut_lines(lines, delimiter, one_line))
+
+    def scored_tokens(self, text: str, search: bool) -> list[tuple[str, int, int, float]]:
+        tokens = self.tokenize(text, "search" if search else "default")
+        probabilities = self._probabilities(text, tokens)
+        return [(*token, chance) for token, chance in zip(tokens, probabilities, strict=True)]
 
     def iter_nbest(self, text: str, n: int) -> Iterator[tuple[list[str], float]]:
         return ranked_cuts(text, self._lattice(text), n)

@@ -1,58 +1,76 @@
-"""A user's words, and where they occur in a text."""
+"""A user's words, as a table of their prefixes that compiled code can search."""
 
-from enum import Enum
-from typing import Any, NamedTuple
+from enum import IntEnum
+
+import numpy as np
+
+from memm_mpi.arrays import I64, U8, U32, U64x2, signed, to_codes
+from memm_mpi.features.hashing import EMPTY_KEY, empty_table, extend, probe
+from memm_mpi.kernels import kernel
+from memm_mpi.kernels.locks import linking
+
+# A prefix's payload is its `Use`, if it is a word, and these bits.
+USE_BITS, GOES_ON, _TAKEN = 3, 4, 8
+_LEAST_ROOM = 2048  # A roomy table has few collisions, and each is a mispredicted branch.
+
+NO_WORDS: U64x2 = np.zeros((0, 2), np.uint64)
 
 
-class Use(Enum):
-    SOFT = "soft"  # Likelier to be one word.
-    FORCED = "forced"  # Always one word.
-    NEVER = "never"  # Never one word.
-
-
-class Matches(NamedTuple):
-    forced: list[tuple[int, int]]  # They do not overlap.
-    weighted: list[tuple[int, int, Use]]
+class Use(IntEnum):
+    NONE = 0
+    SOFT = 1  # Likelier to be one word.
+    FORCED = 2  # Always one word.
+    NEVER = 3  # Never one word.
 
 
 class Dictionary:
-    """A trie of plain dicts, which other threads can read while a word is being added."""
+    """Other threads may search it while words are being added."""
 
     def __init__(self) -> None:
         self.entries: dict[str, Use] = {}
-        self._root: dict[str, Any] = {}
+        self._pending: list[str] = []
+        self._prefixes, self._room = NO_WORDS, 0
 
     def add(self, word: str, use: Use) -> None:
         self.entries[word] = use
-        self._node(word)[""] = use  # No character is empty, so this can mark a word's end.
+        self._pending.append(word)
 
     def remove(self, word: str) -> None:
-        if self.entries.pop(word, None):
-            self._node(word)[""] = None
+        if word in self.entries:
+            self.add(word, Use.NONE)
 
-    def _node(self, word: str) -> dict[str, Any]:
-        node = self._root
-        for char in word:
-            node = node.setdefault(char, {})
-        return node
+    def prefixes(self) -> U64x2:
+        """The same array as before, unless it had to grow."""
+        if self._pending:
+            with linking:  # Which, unlike a lock of our own, a fork waits for.
+                self._insert_pending()
+        return self._prefixes
 
-    def find(self, text: str) -> Matches:
-        """Of forced words that overlap, the leftmost wins, and then the longest."""
-        matches, root, size = Matches([], []), self._root, len(text)
-        for start in [at for at, char in enumerate(text) if char in root]:
-            node, stop = root, start
-            while stop < size and (child := node.get(text[stop])):
-                node, stop = child, stop + 1
-                if use := node.get(""):
-                    self._note(start, stop, use, matches)
-        return matches
+    def _insert_pending(self) -> None:
+        words, prefixes = self._pending.copy(), self._prefixes
+        done = len(words)
+        self._room -= sum(map(len, words))
+        if self._room < 0:
+            words = list(self.entries)
+            characters = sum(map(len, words))
+            self._room = _LEAST_ROOM + characters // 4
+            prefixes = empty_table(characters + self._room)
+        lengths = np.fromiter(map(len, words), np.int64)
+        uses = np.fromiter(map(self.entries.__getitem__, words), np.uint8)
+        _insert(prefixes, to_codes("".join(words)), lengths, uses)
+        self._prefixes = prefixes
+        del self._pending[:done]
 
-    @staticmethod
-    def _note(start: int, stop: int, use: Use, matches: Matches) -> None:
-        forced = matches.forced
-        if use is not Use.FORCED:
-            matches.weighted.append((start, stop, use))
-        elif forced and forced[-1][0] == start:
-            forced[-1] = start, stop
-        elif not forced or forced[-1][1] <= start:
-            forced.append((start, stop))
+
+@kernel
+def _insert(prefixes: U64x2, codes: U32, lengths: I64, uses: U8) -> None:
+    at = 0
+    for word in range(len(lengths)):
+        key, stop = EMPTY_KEY, at + lengths[word]
+        for i in range(at, stop):
+            key = extend(key, codes[i])
+            slot = probe(prefixes, key)
+            payload = signed(prefixes[slot, 1]) | _TAKEN
+            payload = payload | GOES_ON if i + 1 < stop else payload & ~USE_BITS | uses[word]
+            prefixes[slot, 0], prefixes[slot, 1] = key, payload
+        at = stop

@@ -16,14 +16,24 @@ from memm_mpi.arrays import (
     U64,
     F32x2,
     U32x2,
+    U64x2,
     signed,
     to_codes,
     to_text,
 )
 from memm_mpi.corpus.labels import LabelSet
 from memm_mpi.decoding.gaps import CUT, FREE, JOIN, TIED
-from memm_mpi.decoding.rules import SPACE, mark_gaps, model_flags, needs_overrides
+from memm_mpi.decoding.matching import (
+    bars_a_word,
+    favour_words,
+    find_matches,
+    force_words,
+    new_matches,
+    soft_bonuses,
+)
+from memm_mpi.decoding.rules import SPACE, apply_overrides, mark_gaps, model_flags, needs_overrides
 from memm_mpi.decoding.weights import IndexedWeights, find_rows, index_weights
+from memm_mpi.decoding.word_viterbi import Edges, lay_edges, new_edges, viterbi_with_edges
 from memm_mpi.features.padding import PAD
 from memm_mpi.features.scoring import Lookup, add_up_scores, new_scores
 from memm_mpi.features.text.columns import ProviderStates, TextColumns, derive_passage
@@ -45,6 +55,7 @@ class Engine(NamedTuple):
     chain: Chain
     ends_word: U8  # By tag.
     barred: F32x2  # (gap, tag): minus infinity for the tags that the gap rules out, and else 0.
+    bonuses: F32  # Of a soft word, by its length.
 
 
 def make_engine(model: Model, rules: frozenset[str]) -> Engine:
@@ -58,6 +69,7 @@ def make_engine(model: Model, rules: frozenset[str]) -> Engine:
         make_chain(model.model_type, model.transitions.scores, model.transitions.legal),
         schema.labels.has_role("ES").view(np.uint8),
         _barred_tags(schema.labels),
+        soft_bonuses(model.temperature),
     )
 
 
@@ -71,6 +83,7 @@ def _barred_tags(labels: LabelSet) -> F32x2:
 
 class _Workspace(NamedTuple):
     gaps: U8
+    matches: U32x2
     # From here on whitespace is left out: the model was trained without it.
     codes: U32
     origins: U32  # Where each character stands in the text.
@@ -79,6 +92,7 @@ class _Workspace(NamedTuple):
     keys: U64
     row_cells: U32x2
     scores: F32x2
+    edges: Edges
     path: U16
     scratch: F32
 
@@ -95,6 +109,7 @@ def _workspace(engine: Engine, size: int) -> _Workspace:
     padded, tags = size + 2 * engine.weights.plan.radius, len(engine.ends_word)
     return _Workspace(
         gaps=np.empty(size + 1, np.uint8),
+        matches=new_matches(size),
         codes=np.empty(size, np.uint32),
         origins=np.empty(size, np.uint32),
         columns=np.full((engine.column_count, padded), PAD, np.uint32),
@@ -102,6 +117,7 @@ def _workspace(engine: Engine, size: int) -> _Workspace:
         keys=np.empty(padded, np.uint64),
         row_cells=np.empty((len(engine.weights.index_bounds) - 1, padded), np.uint32),
         scores=new_scores(size, tags),
+        edges=new_edges(size),
         path=np.empty(size, np.uint16),
         scratch=np.empty(tags, np.float32),
     )
@@ -110,12 +126,13 @@ def _workspace(engine: Engine, size: int) -> _Workspace:
 class Cutter:
     """One thread's buffers, with the kernels bound to them."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, prefixes: U64x2) -> None:
+        self.prefixes = prefixes  # Of the user's words.
         self._engine, self._work = engine, _workspace(engine, _USUAL_LENGTH)
         self._constants = len(engine.ends_word), engine.weights.is_sparse
         text, output = np.empty(_USUAL_LENGTH, np.uint32), np.empty(2 * _USUAL_LENGTH, np.uint32)
         stream = _Stream(text, np.zeros(3, np.int64), output, to_codes("\0"), by_lines=False)
-        self._cut = _cut.bind(engine, self._work, stream, *self._constants)
+        self._cut = _cut.bind(engine, prefixes, self._work, stream, *self._constants)
         self._input, self._output = text.data.cast("B"), output.data
         self._cursor = stream.cursor.data
 
@@ -136,7 +153,7 @@ class Cutter:
         text, cursor = to_codes(lines), np.array([0, len(lines), 0])
         output = np.empty(len(text) * (1 + len(delimiter)), np.uint32)
         stream = _Stream(text, cursor, output, to_codes(delimiter), by_lines=True)
-        cut = _cut.bind(self._engine, self._work, stream, *self._constants)
+        cut = _cut.bind(self._engine, self.prefixes, self._work, stream, *self._constants)
         while True:
             yield to_text(output[: cut()])
             if cursor[2] == len(lines):
@@ -144,19 +161,31 @@ class Cutter:
             cursor[0] = lines.index("\n", cursor[2]) + 1
             yield otherwise(lines[cursor[2] : cursor[0] - 1])
 
-    def score(self, codes: U32, overrides: U8) -> tuple[F32x2, I64]:
-        """The scores, under all rules, of the characters that the model sees; and their places."""
+    def score(self, codes: U32, overrides: U8, prefixes: U64x2) -> tuple[F32x2, I64, U32x2]:
+        """The scores, under all rules, of the characters that the model sees; their places in the
+        text; and the matches of the user's words."""
         work = self._work if len(codes) <= _USUAL_LENGTH else _workspace(self._engine, len(codes))
-        size = _score(self._engine, work, codes, overrides, *self._constants)
-        return work.scores[:size].copy(), work.origins[:size].astype(np.int64)
+        counts = np.zeros(2, np.int64)
+        _score(self._engine, prefixes, work, codes, overrides, counts, *self._constants)
+        matches, size = counts
+        origins = work.origins[:size].astype(np.int64)
+        return work.scores[:size].copy(), origins, work.matches[:matches].copy()
 
 
 @inline
-def _score_text(
-    engine: Engine, work: _Workspace, text: U32, overrides: U8, tags: int, sparse: int
-) -> int:
+def _mark_text(engine: Engine, prefixes: U64x2, work: _Workspace, text: U32, overrides: U8) -> int:
+    """Settle the gaps, from the weakest rule to the strongest. Returns the number of matches."""
+    mark_gaps(engine.flags, text, work.gaps)
+    count = find_matches(prefixes, text, work.gaps, work.matches)
+    apply_overrides(overrides, work.gaps)
+    force_words(work.matches[:count], overrides, work.gaps)
+    favour_words(work.matches[:count], work.gaps)
+    return count
+
+
+@inline
+def _score_text(engine: Engine, work: _Workspace, text: U32, tags: int, sparse: int) -> int:
     gaps, weights, radius = work.gaps, engine.weights, engine.weights.plan.radius
-    mark_gaps(engine.flags, text, overrides, gaps)
     size = 0
     for i in range(len(text)):
         if not engine.flags[text[i]] & SPACE or gaps[i] == JOIN or gaps[i + 1] == JOIN:
@@ -185,14 +214,27 @@ def _score_text(
 
 @kernel
 def _score(
-    engine: Engine, work: _Workspace, text: U32, overrides: U8, tags: Fixed, sparse: Fixed
-) -> int:
-    return _score_text(engine, work, text, overrides, tags, sparse)
+    engine: Engine,
+    prefixes: U64x2,
+    work: _Workspace,
+    text: U32,
+    overrides: U8,
+    counts: I64,
+    tags: Fixed,
+    sparse: Fixed,
+) -> None:
+    counts[0] = _mark_text(engine, prefixes, work, text, overrides)
+    counts[1] = _score_text(engine, work, text, tags, sparse)
 
 
 @kernel
-def _cut(engine: Engine, work: _Workspace, stream: _Stream, tags: Fixed, sparse: Fixed) -> int:
-    """Cut up to the first line that is too long or needs overrides. Returns the output's length."""
+def _cut(
+    engine: Engine, prefixes: U64x2, work: _Workspace, stream: _Stream, tags: Fixed, sparse: Fixed
+) -> int:
+    """Cut up to the first line that is too long, needs overrides or has a word that is barred.
+
+    Returns the output's length.
+    """
     start, stop, written = stream.cursor[0], stream.cursor[1], 0
     while start < stop:
         end = start if stream.by_lines else stop
@@ -201,8 +243,16 @@ def _cut(engine: Engine, work: _Workspace, stream: _Stream, tags: Fixed, sparse:
         line = stream.text[start:end]
         if len(line) > len(work.codes) or needs_overrides(engine.flags, line):
             break
-        size = _score_text(engine, work, line, work.gaps[:0], tags, sparse)
-        viterbi(work.scores[:size], engine.chain, work.path, tags)
+        matches = work.matches[: _mark_text(engine, prefixes, work, line, work.gaps[:0])]
+        if bars_a_word(matches):
+            break
+        size = _score_text(engine, work, line, tags, sparse)
+        scores = work.scores[:size]
+        if len(matches):
+            lay_edges(scores, engine.chain, matches, work.origins, engine.bonuses, work.edges)
+            viterbi_with_edges(scores, engine.chain, work.edges, work.path, tags)
+        else:
+            viterbi(scores, engine.chain, work.path, tags)
         output = stream.output[written:]
         if stream.by_lines:
             written += _write_words(work, engine.ends_word, size, stream.delimiter, output)

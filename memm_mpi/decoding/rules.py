@@ -6,13 +6,13 @@ expressions, whose results reach the kernel as overrides.
 """
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from functools import cache
 
 import numpy as np
 
 from memm_mpi.arrays import U8, U32, Array, bounds_of, signed, to_codes, to_text
-from memm_mpi.decoding.gaps import CUT, FREE, JOIN
+from memm_mpi.decoding.gaps import CUT, FREE, IN_CLUSTER, JOIN
 from memm_mpi.decoding.numbers import mark_sign
 from memm_mpi.features.characters import fold_width, paint
 from memm_mpi.features.lexicon import WordList
@@ -21,7 +21,6 @@ from memm_mpi.kernels import inline
 RULES = ("numbers", "ascii", "links", "punctuation")
 Span = tuple[int, int]
 
-_SPARED = 255  # An override inside a soft word: the user has said that its punctuation belongs.
 SPACE, _ASCII, _DIGIT, _RARE, _LINK_SIGN, _HAN, _NUMERAL, _LOOSE_MARK = (
     1 << bit for bit in range(8)
 )
@@ -117,8 +116,8 @@ def needs_overrides(flags: U8, text: U32) -> bool:
 
 
 @inline
-def mark_gaps(flags: U8, text: U32, overrides: U8, gaps: U8) -> None:
-    """`gaps[i]` lies before `text[i]`. `overrides` is as long as `gaps`, or empty."""
+def mark_gaps(flags: U8, text: U32, gaps: U8) -> None:
+    """`gaps[i]` lies before `text[i]`."""
     size, before, before_that = len(text), 0, 0
     after_han = 0  # _HAN, from a Han character until the end of the loose marks that follow it.
     for i in range(size):
@@ -135,25 +134,23 @@ def mark_gaps(flags: U8, text: U32, overrides: U8, gaps: U8) -> None:
                 gaps[i - 1] = gaps[i] = FREE
         before, before_that = here, before
     gaps[0] = gaps[size] = CUT
+
+
+@inline
+def apply_overrides(overrides: U8, gaps: U8) -> None:
+    """`overrides` is as long as `gaps`, or empty."""
     for i in range(len(overrides)):
-        if overrides[i] == _SPARED:
-            gaps[i] = FREE if gaps[i] == CUT else gaps[i]
-        elif overrides[i] != FREE:
-            gaps[i] = overrides[i]
+        if overrides[i] != FREE:
+            gaps[i] = CUT if overrides[i] == CUT else JOIN
 
 
-def find_overrides(
-    text: str, codes: U32, rules: frozenset[str], forced: Iterable[Span], soft: Iterable[Span]
-) -> U8:
+def find_overrides(text: str, codes: U32, rules: frozenset[str]) -> U8:
     overrides = np.full(len(text) + 1, FREE, np.uint8)
-    for start, stop in soft:
-        if not text[start:stop].isalnum():
-            overrides[start + 1 : stop] = _SPARED
-    for start, stop in (*_links(text, rules), *forced):
+    for start, stop in _links(text, rules):
         overrides[start:stop] = JOIN
         overrides[start] = overrides[stop] = CUT
     if (character_flags(rules)[codes] & _RARE).any():
-        overrides[_inside_clusters(text)] = JOIN
+        overrides[_inside_clusters(text)] = IN_CLUSTER
     return overrides
 
 

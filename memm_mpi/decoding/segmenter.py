@@ -3,20 +3,21 @@
 import logging
 import threading
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 
 from memm_mpi import limits
-from memm_mpi.arrays import to_codes
+from memm_mpi.arrays import U64x2, to_codes
 from memm_mpi.corpus.word_lists import WordSource, name_of_word_list, read_word_list
-from memm_mpi.decoding.dictionary import Dictionary, Matches, Use
+from memm_mpi.decoding.dictionary import NO_WORDS, Dictionary, Use
 from memm_mpi.decoding.engine import Cutter, make_engine
 from memm_mpi.decoding.gaps import CUT
 from memm_mpi.decoding.ranked_cuts import ranked_cuts
 from memm_mpi.decoding.rules import RULES, find_overrides
+from memm_mpi.decoding.search import likely_words, listed_words
 from memm_mpi.decoding.word_lattice import WordLattice, word_lattice
 from memm_mpi.errors import InputError
 from memm_mpi.model import Model
@@ -42,6 +43,7 @@ class Segmenter:
         model.schema.require_task("segment")
         self._model, self._dictionary, self._local = model, Dictionary(), threading.local()
         self._engine = make_engine(model, self._rules)
+        self._lexicon: frozenset[str] | None = None
 
     @classmethod
     def load(cls, path: File, *, rules: Iterable[str] = RULES) -> "Segmenter":
@@ -50,10 +52,9 @@ class Segmenter:
     def cut(self, text: str) -> list[str]:
         if not isinstance(text, str):
             raise _not_text(text)
-        matches = self._dictionary.find(text) if self._dictionary.entries else None
-        if not (matches and any(matches)) and (tokens := self._cutter().cut(text)):
+        if tokens := self._cutter().cut(text):
             return tokens
-        words = self._lattice(text, matches)
+        words = self._lattice(text)
         return _slices(text, words.cuts(words.lattice.best_paths()[0]))
 
     lcut = cut
@@ -63,17 +64,26 @@ class Segmenter:
             raise TypeError("cut_batch takes several texts. For one, use cut")
         return [self.cut(text) for text in texts]
 
-    def tokenize(self, text: str) -> list[tuple[str, int, int]]:
-        """Each token as (word, start, end), with `text[start:end] == word`."""
-        tokens = self.cut(text)
-        spans = pairwise(accumulate(map(len, tokens), initial=0))
-        return [(token, *span) for token, span in zip(tokens, spans, strict=True)]
+    def cut_for_search(self, text: str) -> list[str]:
+        """The tokens, the listed words inside them, and other likely words, by start and end."""
+        return [word for word, _, _ in self.tokenize(text, "search")]
+
+    def tokenize(self, text: str, mode: str = "default") -> list[tuple[str, int, int]]:
+        """Each token as (word, start, end), with `text[start:end] == word`.
+
+        With `mode="search"`, they are those of `cut_for_search`.
+        """
+        if mode not in ("default", "search"):
+            raise InputError(f"unknown mode {mode!r}: choose default or search")
+        spans = list(pairwise(accumulate(map(len, self.cut(text)), initial=0)))
+        if mode == "search":
+            listed = listed_words(text, spans, self._listing(text))
+            spans = sorted({*spans, *listed, *likely_words(self._lattice(text))})
+        return [(text[start:stop], start, stop) for start, stop in spans]
 
     def probabilities(self, text: str) -> list[float]:
         """For each token of `cut(text)`, the probability that it is a token."""
-        words = self._lattice(text)
-        path = words.lattice.best_paths()[0]
-        return words.token_probabilities(path).tolist()
+        return self._probabilities(text, self.tokenize(text))
 
     def nbest(self, text: str, n: int) -> list[tuple[list[str], float]]:
         """The `n` likeliest cuts, or all if there are fewer, each with its probability."""
@@ -136,34 +146,51 @@ class Segmenter:
         if use is Use.SOFT and "@" not in word and "." not in word and "/" not in word:
             return None
         if use is Use.SOFT:
-            overrides = find_overrides(word, to_codes(word), self._rules, [], [])
+            overrides = find_overrides(word, to_codes(word), self._rules)
             return "part of it is a link. Force it" if CUT in overrides[1:-1] else None
-        forbidden = np.isneginf(self._lattice(word, Matches([], [])).lattice.scores[1:])
+        forbidden = np.isneginf(self._lattice(word, NO_WORDS).lattice.scores[1:])
         begins_word = self._model.schema.labels.has_role("BS")
         return "the rules allow no cut inside it" if forbidden[:, begins_word].all() else None
 
-    def _lattice(self, text: str, matches: Matches | None = None) -> WordLattice:
+    def _listing(self, text: str) -> Callable[[int, int], bool]:
+        """Whether a span of the text is in the user's dictionary or the model's lexicon."""
+        columns, entries = self._model.schema.columns, self._dictionary.entries
+        if self._lexicon is None:
+            self._lexicon = frozenset(columns.fold("\n".join(columns.listed.words)).split("\n"))
+        lexicon, folded = self._lexicon, columns.fold(text)
+
+        def is_listed(start: int, stop: int) -> bool:
+            use = entries.get(text[start:stop])
+            return use is not Use.NEVER if use else folded[start:stop] in lexicon
+
+        return is_listed
+
+    def _probabilities(self, text: str, tokens: list[tuple[str, int, int]]) -> list[float]:
+        starts, stops = np.array([token[1:] for token in tokens], np.int64).reshape(-1, 2).T
+        return self._lattice(text).probabilities(starts, stops).tolist()
+
+    def _lattice(self, text: str, prefixes: U64x2 | None = None) -> WordLattice:
         if not isinstance(text, str):
             raise _not_text(text)
         if len(text) > limits.LINE_LENGTH:
             raise InputError(f"a text may have at most {limits.LINE_LENGTH:,} characters")
-        codes = to_codes(text)
-        forced, listed = matches or self._dictionary.find(text)
-        soft = ((start, stop) for start, stop, use in listed if use is Use.SOFT)
-        overrides = find_overrides(text, codes, self._rules, forced, soft)
-        scores, origins = self._cutter().score(codes, overrides)
+        codes, cutter, engine = to_codes(text), self._cutter(), self._engine
+        overrides = find_overrides(text, codes, self._rules)
+        prefixes = cutter.prefixes if prefixes is None else prefixes
+        scores, origins, matches = cutter.score(codes, overrides, prefixes)
         temperature = self._model.temperature
-        return word_lattice(scores, origins, len(text), listed, self._engine.chain, temperature)
+        return word_lattice(
+            scores, origins, len(text), matches, engine.bonuses, engine.chain, temperature
+        )
 
     def _cutter(self) -> Cutter:
-        try:
-            return self._local.cutter
-        except AttributeError:
-            self._local.cutter = Cutter(self._engine)
-            return self._local.cutter
+        prefixes, cutter = self._dictionary.prefixes(), getattr(self._local, "cutter", None)
+        if cutter is None or cutter.prefixes is not prefixes:
+            cutter = self._local.cutter = Cutter(self._engine, prefixes)
+        return cutter
 
     def __getstate__(self) -> dict[str, Any]:
-        words = {word: use.value for word, use in self._dictionary.entries.copy().items()}
+        words = {word: int(use) for word, use in self._dictionary.entries.copy().items()}
         return {"model": self._model, "rules": self._rules, "words": words}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -2,8 +2,8 @@
 
 A bonus spread over a word's characters would also reward its fragments. So when listed words
 occur, the four tags are split into states that count the characters of the word so far. The
-bonus then belongs to one state, the end of a word of just that length, and Viterbi, n-best and
-forward-backward all stay exact.
+bonus then belongs to one state, the end of a word of just that length, and n-best and
+forward-backward stay exact.
 """
 
 from dataclasses import dataclass
@@ -12,13 +12,12 @@ from functools import cache
 import numpy as np
 
 from memm_mpi import limits
-from memm_mpi.arrays import F64, I64, U16, Array, F32x2
+from memm_mpi.arrays import F32, F64, I64, U16, Array, F32x2, U32x2, expand_runs
 from memm_mpi.corpus import B, E, M, S
-from memm_mpi.decoding.dictionary import Use
+from memm_mpi.decoding.matching import FAVOURED_LENGTH, NEVER_MASK, START
 from memm_mpi.lattice.chain import Chain
 from memm_mpi.lattice.sentence import Lattice
 
-_SOFT_BONUS = 5.0  # In log odds.
 _NEVER_PENALTY = 200.0  # Finite, since a stronger rule may leave no other way.
 _COUNTED_LENGTHS = (4, 8, limits.SOFT_WORD_LENGTH)  # Few, as each has its compiled Viterbi.
 
@@ -40,10 +39,27 @@ class WordLattice:
         is_cut[0] = is_cut[-1] = True
         return np.flatnonzero(is_cut).tolist()
 
-    def token_probabilities(self, path: U16) -> F64:
-        bounds, by_start = self._word_bounds(path), np.ones(self.size)
-        by_start[self.origins[bounds[:-1]]] = self.lattice.span_probabilities(path, bounds)
-        return by_start[self.cuts(path)[:-1]]
+    def probabilities(self, starts: I64, stops: I64) -> F64:
+        """That each of these spans of the text is a token. Whitespace is certain to be."""
+        firsts = np.searchsorted(self.origins, starts)
+        lengths = np.searchsorted(self.origins, stops) - firsts
+        is_word, chances = lengths > 0, np.ones(len(starts))
+        firsts, lengths = firsts[is_word], lengths[is_word]
+        chances[is_word] = self.lattice.span_probabilities(firsts, lengths, self._states(lengths))
+        return chances
+
+    def edge_probabilities(self) -> tuple[F64, F64]:
+        """That a word of several characters begins at each position, and that one ends there."""
+        marginals = self.lattice.marginals()
+        return marginals[:, self.tags == B].sum(axis=1), marginals[:, self.tags == E].sum(axis=1)
+
+    def _states(self, lengths: I64) -> U16:
+        """Those of words of these lengths, end to end."""
+        going_on, ending = (np.flatnonzero(np.isin(self.tags, t)) for t in ([B, M], [S, E]))
+        ending = ending[np.argsort(self.tags[ending] != S, kind="stable")]
+        states = going_on.take(expand_runs(np.zeros_like(lengths), lengths), mode="clip")
+        states[np.cumsum(lengths) - 1] = ending.take(lengths - 1, mode="clip")
+        return states.astype(np.uint16)
 
     def _word_bounds(self, path: U16) -> I64:
         return np.concatenate([[0], np.flatnonzero(self.tags[path] >= E) + 1])
@@ -53,28 +69,35 @@ def word_lattice(
     emissions: F32x2,
     origins: I64,
     size: int,
-    listed: list[tuple[int, int, Use]],
+    matches: U32x2,
+    bonuses: F32,
     chain: Chain,
     temperature: float,
 ) -> WordLattice:
-    if not listed:
+    starts, lengths, bonus = _weighted_words(matches, bonuses)
+    if not len(starts):
         return WordLattice(Lattice(emissions, chain, temperature), np.arange(4), origins, size)
-    spans = np.array([(start, stop) for start, stop, _ in listed])
-    lengths = spans[:, 1] - spans[:, 0]
     counted = next(count for count in _COUNTED_LENGTHS if count >= lengths.max())
     tags, follows = _counting_states(counted)
     previous_tags = np.append(tags, -1)  # The last row is the start.
     by_state = chain.transitions[previous_tags][:, tags]
     transitions = np.where(follows, by_state, np.float32(-np.inf))
     emissions = emissions.take(tags, axis=1)
-    bonus = [
-        _SOFT_BONUS * temperature if use is Use.SOFT else -_NEVER_PENALTY for _, _, use in listed
-    ]
-    last_positions = np.searchsorted(origins, spans[:, 1] - 1)
+    last_positions = np.searchsorted(origins, starts + lengths - 1)
     end_states = counted + lengths - 1
     emissions[last_positions, end_states] += bonus
     chain = Chain(np.ascontiguousarray(transitions), chain.finals[tags], chain.local_factors)
     return WordLattice(Lattice(emissions, chain, temperature), tags, origins, size)
+
+
+def _weighted_words(matches: U32x2, bonuses: F32) -> tuple[I64, I64, F32]:
+    """The start, length and bonus of each word that is favoured or barred."""
+    favoured = matches[matches[:, FAVOURED_LENGTH] > 0].astype(np.int64)
+    starts, lengths = favoured[:, START], favoured[:, FAVOURED_LENGTH]
+    barring = matches[matches[:, NEVER_MASK] > 0].astype(np.int64)
+    row, bit = np.nonzero(barring[:, NEVER_MASK, None] >> np.arange(limits.SOFT_WORD_LENGTH) & 1)
+    bonus = np.append(bonuses[lengths], np.full(len(row), -_NEVER_PENALTY, np.float32))
+    return np.append(starts, barring[row, START]), np.append(lengths, bit + 1), bonus
 
 
 @cache

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from memm_mpi import limits
-from memm_mpi.arrays import F64, I64, U16, F32x2, F64x2
+from memm_mpi.arrays import F64, I64, U16, F32x2, F64x2, bounds_of, expand_runs
 from memm_mpi.errors import InputError
 from memm_mpi.kernels import Fixed, kernel
 from memm_mpi.lattice.chain import Chain
@@ -55,22 +55,24 @@ class Lattice:
         return paths
 
     def probability(self, path: U16) -> float:
-        return float(self.span_probabilities(path, np.array([0, len(path)])).prod())
+        starts, lengths = np.array([0]), np.array([len(path)])
+        return float(self.span_probabilities(starts, lengths, path)[0]) if len(path) else 1.0
 
-    def span_probabilities(self, path: U16, bounds: I64) -> F64:
-        """For each span of positions, the probability that it has the states that `path` has."""
-        if not len(path):
+    def span_probabilities(self, starts: I64, lengths: I64, states: U16) -> F64:
+        """For each span, the probability that it has its states, which are given end to end."""
+        if not len(starts):
             return np.zeros(0)
         forward, backward = self._sums
+        bounds = bounds_of(lengths)
         first, last = bounds[:-1], bounds[1:] - 1
-        steps = self.scores[np.arange(len(path)), path].astype(np.float64)
-        steps[1:] += self.chain.transitions[path[:-1], path[1:]]
-        so_far = np.cumsum(steps) / self.temperature
-        log_z = np.logaddexp.reduce(forward[0] + backward[0])
-        inside = so_far[last] - so_far[first]
+        steps = self.scores[expand_runs(starts, lengths), states].astype(np.float64)
+        steps[1:] += self.chain.transitions[states[:-1], states[1:]]
+        steps[first] = 0
+        inside = np.add.reduceat(steps, first) / self.temperature
         # p = (all paths into the span) · (the path inside it) · (all paths on from it) / Z
-        log_p = forward[first, path[first]] + inside + backward[last, path[last]] - log_z
-        return np.exp(np.minimum(log_p, 0))
+        into, onward = forward[starts, states[first]], backward[starts + lengths - 1, states[last]]
+        log_z = np.logaddexp.reduce(forward[0] + backward[0])
+        return np.exp(np.minimum(into + inside + onward - log_z, 0))
 
     def marginals(self) -> F64x2:
         """The probability of each state at each position."""

@@ -19,18 +19,31 @@ def viterbi(emissions: F32x2, chain: Chain, path: U16, tags: int) -> None:
     size = len(emissions)
     if size == 0:
         return
-    store(emissions, 0, load(emissions, 0, tags) + load(chain.transitions, tags * tags, tags))
+    first_step(emissions, chain, tags)
     for i in range(1, size):
-        before = emissions[i - 1]
-        best = load(chain.transitions, 0, tags) + before[0]
-        for previous in range(1, tags):
-            best = maximum(best, load(chain.transitions, previous * tags, tags) + before[previous])
-        best = best + load(emissions, i * tags, tags)
-        if i % _RESCALE_EVERY == 0:  # Or float32 would lose the tail of a long line.
-            best = best - largest(best)
-        store(emissions, i * tags, best)
-    path[size - 1] = _best_source(emissions[size - 1], chain.finals, tags)
+        step(emissions, chain, i, tags)
+    path[size - 1] = best_source(emissions[size - 1], chain.finals, tags)
     trace_back(emissions, chain, path, size - 1, tags)
+
+
+@inline
+def first_step(emissions: F32x2, chain: Chain, tags: int) -> None:
+    store(emissions, 0, load(emissions, 0, tags) + load(chain.transitions, tags * tags, tags))
+
+
+@inline
+def step(emissions: F32x2, chain: Chain, i: int, tags: int) -> float:
+    """Turn row `i` into `best`. Returns the constant that was taken off it."""
+    before, shift = emissions[i - 1], np.float32(0)
+    best = load(chain.transitions, 0, tags) + before[0]
+    for previous in range(1, tags):
+        best = maximum(best, load(chain.transitions, previous * tags, tags) + before[previous])
+    best = best + load(emissions, i * tags, tags)
+    if i % _RESCALE_EVERY == 0:  # Or float32 would lose the tail of a long line.
+        shift = np.float32(largest(best))
+        best = best - shift
+    store(emissions, i * tags, best)
+    return shift  # type: ignore[return-value]
 
 
 @inline
@@ -38,12 +51,12 @@ def trace_back(best: F32x2, chain: Chain, path: U16, position: int, tags: int) -
     """Fill in the best way to reach `path[position]`. Finding it again beats storing pointers."""
     tag = np.uint64(path[position])
     for i in range(position - 1, -1, -1):
-        tag = _best_source(best[np.uint64(i)], chain.transitions[:, tag], tags)
+        tag = best_source(best[np.uint64(i)], chain.transitions[:, tag], tags)
         path[np.uint64(i)] = tag
 
 
 @inline
-def _best_source(best: F32, transitions: F32, tags: int) -> np.uint64:
+def best_source(best: F32, transitions: F32, tags: int) -> np.uint64:
     """argmax over y of (best[y] + transitions[y])"""
     winner, top = 0, best[0] + transitions[0]
     for tag in range(1, tags):

@@ -1,11 +1,12 @@
 import random
-from itertools import accumulate, pairwise, product
+from itertools import accumulate, combinations, pairwise, product
 
 import h5py
 import pytest
 
 from memm_mpi import Segmenter, Tagger, train
-from memm_mpi.decoding.word_lattice import _NEVER_PENALTY, _SOFT_BONUS
+from memm_mpi.decoding.search import _LIKELY
+from memm_mpi.decoding.word_lattice import _NEVER_PENALTY
 from tests.decoding.reference import Reference, all_arcs, all_cuts, bmes, marginals
 from tests.support import CHUNKS, HELD_OUT, SAMPLE
 
@@ -25,6 +26,18 @@ def spans(words):
     return list(pairwise(accumulate(map(len, words), initial=0)))
 
 
+def bonuses(text, is_barred):
+    """By span, as docs/method.md gives them."""
+    every_span = list(combinations(range(len(text) + 1), 2))
+    soft = [(i, j) for i, j in every_span if is_barred.get(text[i:j]) is False and j - i > 1]
+    favoured = {
+        (i, j): TEMPERATURE * {2: 3, 3: 5}.get(j - i, 4)
+        for i, j in soft
+        if not any(a < j and i < b and b - a > j - i for a, b in soft)
+    }
+    return favoured | {(i, j): -_NEVER_PENALTY for i, j in every_span if is_barred.get(text[i:j])}
+
+
 def check_ranking(ranked, truth):
     found = [probability for _, probability in ranked]
     assert len({tuple(answer) for answer, _ in ranked}) == len(ranked)
@@ -40,17 +53,19 @@ def test_segmenter(tmp_path, model_type, pairs):
     han = "".join(char for char in HELD_OUT.read_text("utf-8") if "一" <= char <= "鿿")
     rng = random.Random(1)
     # The listed lengths reach each size of the lattice that counts a word's characters.
-    for size, lengths in [(1, []), (2, []), (7, []), (6, [1, 2, 3, 4]), (7, [2, 5]), (10, [9, 2])]:
+    cases = [(1, []), (2, []), (7, []), (6, [1, 2, 3, 4]), (7, [2, 5]), (10, [9, 2]), (4, [2, 1])]
+    for size, lengths in [*cases, *[(9, [1, 2, 2, 3, 2, 3])] * 4]:
         at = rng.randrange(len(han) - size)
-        text, segmenter, bonus = han[at : at + size], Segmenter.load(path), {}
+        text, segmenter, is_barred = han[at : at + size], Segmenter.load(path), {}
         for number, length in enumerate(lengths):
             word = text[(start := rng.randint(0, size - length)) : start + length]
-            segmenter.add_word(word, 0 if number % 2 else None)
-            bonus[word] = -_NEVER_PENALTY if number % 2 else _SOFT_BONUS * TEMPERATURE
+            is_barred[word] = number == 1 and len(lengths) < 5
+            segmenter.add_word(word, 0 if is_barred[word] else None)
+        bonus = bonuses(text, is_barred)
         cuts = list(all_cuts(text))
         scores = reference.scores(text, map(bmes, cuts), arcs)
         for number, words in enumerate(cuts):
-            scores[number] += sum(bonus.get(word, 0) for word in words)
+            scores[number] += sum(bonus.get(span, 0) for span in spans(words))
         truth = reference.distribution(cuts, scores)
 
         best = segmenter.cut(text)
@@ -61,6 +76,11 @@ def test_segmenter(tmp_path, model_type, pairs):
         assert segmenter.probabilities(text) == pytest.approx(
             [by_span[span] for span in spans(best)], rel=2e-3
         )
+        likely = {(i, j) for (i, j), p in by_span.items() if p >= _LIKELY and 1 < j - i <= 8}
+        listed = {(i, j) for i, j in by_span if j - i > 1 and is_barred.get(text[i:j]) is False}
+        inside = {(i, j) for i, j in listed if any(a <= i and j <= b for a, b in spans(best))}
+        found = [(i, j) for _, i, j in segmenter.tokenize(text, mode="search")]
+        assert found == sorted({*spans(best), *likely, *inside})
 
 
 def test_rules_condition_the_whole_sentence(tmp_path):

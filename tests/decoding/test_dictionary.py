@@ -1,5 +1,6 @@
 import gzip
 import io
+import random
 
 import pytest
 
@@ -151,3 +152,47 @@ def test_one_note_counts_the_forbidden_words(segmenter, caplog):
         segmenter.load_userdict(["天气\t0", "今天\t0", "面包\t5"])
     first, second = caplog.messages
     assert "zero_count.dict forbids 1 word:" in first and "forbids 2 words:" in second
+
+
+def test_one_character_entries_change_nothing(segmenter):
+    before = segmenter.cut_batch(LINES)
+    segmenter.load_userdict([(char,) for char in set("".join(LINES))])
+    assert segmenter.cut_batch(LINES) == before
+
+
+def test_no_shorter_word_cuts_apart_a_listed_one(model):
+    checked = 0
+    for line in LINES[:40]:
+        segmenter, word = Segmenter(model), line[3:7]
+        segmenter.add_word(word)
+        if (word, 3, 7) in segmenter.tokenize(line):
+            shorter = [line[i : i + n] for n in (1, 2, 3) for i in range(4 - n, 7)]
+            segmenter.load_userdict([(each,) for each in shorter if each])
+            assert (word, 3, 7) in segmenter.tokenize(line)
+            checked += 1
+    assert checked > 10
+
+
+def test_the_compiled_path_and_the_lattice_agree_as_the_dictionary_grows(segmenter):
+    chance, text = random.Random(0), "".join(LINES)
+    for _ in range(6):  # Past the table's first size, and over many rescalings of a long line.
+        for at in chance.sample(range(len(text) - 5), 200):
+            word = text[at : at + chance.randint(2, 5)]
+            segmenter.add_word(word, force=chance.random() < 0.05)
+        assert segmenter.cut(text) == segmenter.nbest(text, 1)[0][0]
+
+
+def test_search_mode_finds_listed_words_inside_tokens(segmenter):
+    segmenter.add_word("星环咖啡馆", force=True)
+    segmenter.load_userdict(["星环", "咖啡馆", "咖啡 0", "馆", "AI"])
+    text = "去星环咖啡馆 MAIN"
+    assert segmenter.cut_for_search(text) == ["去", "星环", "星环咖啡馆", "咖啡馆", " ", "MAIN"]
+    assert segmenter.tokenize(text, mode="search")[3] == ("咖啡馆", 3, 6)
+    assert segmenter.cut_for_search("") == []
+    with pytest.raises(InputError, match="unknown mode"):
+        segmenter.tokenize(text, mode="full")
+
+
+def test_search_mode_finds_the_lexicons_words(write):
+    segmenter = Segmenter(train([["中华人民共和国"]] * 30, lexicon=write("人民\n共和国\n")))
+    assert {"人民", "共和国", "中华人民共和国"} <= set(segmenter.cut_for_search("中华人民共和国"))
