@@ -30,13 +30,16 @@ class FeatureOptions:
     lexicon: str | None
     templates: list[str]
     folds: str | None = None  # None if no column depends on them, or if they are version 1's.
+    fold_traditional: bool = False
 
     @property
     def is_sparse(self) -> bool:
         return self.pairs == "observed"
 
     def as_json(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if value or name != "folds"}
+        """Later options are left out unless set, so that the first release's files still match."""
+        later = "folds", "fold_traditional"
+        return {name: value for name, value in asdict(self).items() if value or name not in later}
 
 
 @dataclass

@@ -43,6 +43,9 @@ class Settings:
     lexicon: Sequence[File] = _feature_option(
         (), list, "An outside word list to use as features. May be repeated.", "FILE"
     )
+    fold_traditional: bool = _feature_option(
+        False, bool, "Read Traditional Chinese as Simplified, so that one model cuts both."
+    )
     min_count: int | None = _feature_option(
         None, int, "Drop features seen fewer than N times.", "N", lowest=1, highest=1e12
     )

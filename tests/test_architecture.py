@@ -48,7 +48,7 @@ def derive(state, fold, codes, columns, at, scratch):
 class Parity(Provider):
     names, State, derive = ("parity",), State, derive
 
-    def state(self, first_row, used):
+    def state(self, first_row, used, folding):
         return State(first_row)
 
 PROVIDER = Parity

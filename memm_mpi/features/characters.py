@@ -32,6 +32,7 @@ _RANGES = {
     "tone-mark": "\u0e47\u0e4e\u0ec8\u0ecd",
 }
 CLASSES = tuple(_RANGES)
+FULL_WIDTH = range(0xFF01, 0xFF5F)
 
 
 @inline

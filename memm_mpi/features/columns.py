@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol, Self
 
 from memm_mpi.arrays import Array, U32x2
 from memm_mpi.corpus.shard import Shard
+from memm_mpi.errors import InputError
 from memm_mpi.features.lexicon import WordList
 from memm_mpi.parallel.communicator import Communicator
 from memm_mpi.threads import Threads
@@ -36,6 +37,7 @@ class Columns(ABC):
 
     width: int  # How many columns the input itself has.
     known = listed = WordList()  # The words of the training corpus, and of outside lists.
+    folds_traditional = False
 
     @classmethod
     @abstractmethod
@@ -48,6 +50,13 @@ class Columns(ABC):
 
     @abstractmethod
     def with_lexicon(self, words: WordList) -> Self: ...
+
+    def with_traditional_folded(self) -> Self:
+        raise InputError("--fold-traditional is only for segmentation")
+
+    def fold(self, text: str) -> str:
+        """`text` as the features see it, character for character."""
+        return text
 
     @abstractmethod
     def learn(self, text: TrainingText, used: Sequence[str]) -> tuple[Self, Self]:

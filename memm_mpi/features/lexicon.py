@@ -7,7 +7,7 @@ import numpy as np
 
 from memm_mpi.arrays import F64, I64, U32, Array, F32x2, U32x2, U64x2, signed, to_codes
 from memm_mpi.corpus import B, E, M, S
-from memm_mpi.features.characters import fold_width
+from memm_mpi.features.folding import WIDTH_ONLY, Folding
 from memm_mpi.features.hashing import EMPTY_KEY, empty_table, extend, home_slot, probe
 from memm_mpi.kernels import inline, kernel
 from memm_mpi.kernels.vector import peek, prefetch
@@ -40,12 +40,14 @@ class Lexicon(NamedTuple):
     wants_longest: bool  # Whether the first three facts, which are the slow ones, are read.
 
 
-def compile_lexicon(words: list[str], counts: Array, wants_longest: bool = True) -> Lexicon:
+def compile_lexicon(
+    words: list[str], counts: Array, wants_longest: bool = True, folding: Folding = WIDTH_ONLY
+) -> Lexicon:
     """`counts` is (words, folds): how often each fold should believe that each word occurs."""
-    codes = to_codes("\n".join([*words, ""]))
+    codes = folding.codes(to_codes("\n".join([*words, ""])))
     prefixes, numbers = empty_table(len(codes) - len(words)), np.zeros(len(words), np.int64)
     _insert_words(codes, prefixes, numbers)
-    # Words that differ only in width have one number, and their counts are pooled.
+    # Words that fold alike have one number, and their counts are pooled.
     pooled = np.array([np.bincount(numbers, fold, len(words) + 1) for fold in counts.T])
     pooled[:, 0] = 0
     with np.errstate(divide="ignore"):
@@ -61,7 +63,7 @@ def _insert_words(codes: U32, prefixes: U64x2, numbers: I64) -> None:
             word, length, key = word + 1, 0, EMPTY_KEY
         elif length < _LONGEST_WORD:
             length += 1
-            key = extend(key, np.uint32(fold_width(codes[i])))
+            key = extend(key, codes[i])
             slot = probe(prefixes, key)
             entry = signed(prefixes[slot, 1])
             if codes[i + 1] != _NEWLINE:

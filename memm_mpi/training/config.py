@@ -112,6 +112,12 @@ def _schema(settings: Settings, init: Model | None, corpus: FromCorpus) -> Schem
     columns = init.schema.columns if init else task.columns.blank(corpus.width)
     if columns.width != corpus.width:
         raise InputError(f"the corpus has other columns than {settings.init} was trained on")
+    if settings.fold_traditional and not columns.folds_traditional:
+        if init:  # Its weights are for characters that folding would hide.
+            raise InputError(
+                f"--fold-traditional cannot be added to {settings.init}, trained without it"
+            )
+        columns = columns.with_traditional_folded()
     if settings.lexicon:
         columns = columns.with_lexicon(read_lexicons(settings.lexicon, columns.listed))
     templates = _templates(settings, task, columns, init.schema.templates if init else None)
@@ -161,6 +167,7 @@ def _features(
         lexicon=_checksum_of_lexicon(schema.columns),
         templates=format_templates(schema.templates),
         folds="characters" if has_folds else None,
+        fold_traditional=schema.columns.folds_traditional,
     )
     return _with_flags(defaults, settings, init)
 
@@ -178,6 +185,7 @@ def _with_flags(options: FeatureOptions, settings: Settings, init: Model | None)
         dev_fraction=settings.dev_fraction or options.dev_fraction,
         init=_checksum_of_model(init) if init else options.init,
         task=settings.task or options.task,
+        fold_traditional=settings.fold_traditional or options.fold_traditional,
     )
 
 

@@ -9,6 +9,7 @@
 Version 2 has only what version 1 cannot express, made from the same corpora:
 
     memm-mpi train corpus.txt --max-iter 7 --tol 0 --checkpoint checkpoint.h5
+    memm-mpi train corpus.txt --fold-traditional -o folding.h5
 """
 
 import shutil

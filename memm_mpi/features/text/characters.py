@@ -1,23 +1,33 @@
 """Columns that follow from the characters alone."""
 
 from collections.abc import Collection
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple, Self
 
-import numpy as np
-
-from memm_mpi.arrays import F64, U8, U32, U32x2, signed
-from memm_mpi.features.characters import CLASSES, class_table, fold_width
+from memm_mpi.arrays import F64, U32, U32x2, signed
+from memm_mpi.features.characters import CLASSES, class_table
+from memm_mpi.features.columns import Archive
+from memm_mpi.features.folding import WIDTH_ONLY, Folding, folding_table
 from memm_mpi.features.padding import PAD
 from memm_mpi.features.template_files import BIAS
 from memm_mpi.features.text.provider import CHAR, Provider
 from memm_mpi.kernels import inline
 
 _CLASS, _REPEAT, _BIAS = range(CHAR + 1, CHAR + 4)
+_CLASS_BITS = 8
+_CLASS_MASK = (1 << _CLASS_BITS) - 1
 
 
 class _State(NamedTuple):
     first_row: int  # Always `CHAR`.
-    classes: U8
+    readings: U32  # By code point: the folded character, and in the low bits its class.
+
+
+@lru_cache(4)
+def _readings(folding: Folding) -> U32:
+    chars = folding_table(folding)
+    return chars << _CLASS_BITS | class_table().take(chars)
 
 
 @inline
@@ -27,24 +37,44 @@ def _derive(state: _State, fold: int, codes: U32, columns: U32x2, at: int, scrat
     previous = signed(columns[CHAR, at - 1])  # A passage may start in mid-sentence.
     before_previous = PAD if previous == PAD else signed(columns[CHAR, at - 2])
     for i in range(len(codes)):
-        char = fold_width(signed(codes[i]))
-        chars[i], classes[i], bias[i] = char, state.classes[np.uint64(char)], 1
+        reading = signed(state.readings[codes[i]])
+        char = reading >> _CLASS_BITS
+        chars[i], classes[i], bias[i] = char, reading & _CLASS_MASK, 1
         repeats[i] = (char == previous) + 2 * (char == before_previous)
         previous, before_previous = char, previous
 
 
+@dataclass(frozen=True)
 class Characters(Provider):
+    folding: Folding = WIDTH_ONLY
+
     names = ("char", "class", "repeat", BIAS)
     State, derive = _State, _derive
-    format_version = 1
 
-    def state(self, first_row: int, used: Collection[str]) -> _State:
-        return _State(first_row, class_table())
+    def state(self, first_row: int, used: Collection[str], folding: Folding) -> _State:
+        return _State(first_row, _readings(folding))
 
     def symbol_text(self, column: str, symbol: int) -> str:
         if column == "char":
             return chr(symbol)
         return CLASSES[symbol] if column == "class" and symbol < len(CLASSES) else str(symbol)
+
+    @property
+    def format_version(self) -> int:
+        return 2 if self.folding else 1
+
+    def save(self, archive: Archive) -> None:
+        if self.folding:
+            archive.write_strings("folding", [self.folding.sources, self.folding.targets])
+
+    @classmethod
+    def load(cls, archive: Archive) -> Self:
+        if "folding" not in archive:
+            return cls()
+        sources, targets = archive.read_strings("folding")
+        if not len(set(sources)) == len(sources) == len(targets):
+            raise ValueError("its folding does not give each character one reading")
+        return cls(Folding(sources, targets))
 
 
 PROVIDER = Characters

@@ -12,10 +12,13 @@ from memm_mpi import registry
 from memm_mpi.arrays import F64, U32, I64x2, U32x2, bounds_of
 from memm_mpi.corpus import Segmented
 from memm_mpi.features.columns import Archive, Columns, TrainingText
+from memm_mpi.features.folding import Folding
 from memm_mpi.features.lexicon import WordList
 from memm_mpi.features.padding import PAD, padded_bounds
 from memm_mpi.features.text import folds
+from memm_mpi.features.text.characters import Characters
 from memm_mpi.features.text.provider import UNUSED, Provider
+from memm_mpi.features.traditional import traditional_folding
 from memm_mpi.kernels import kernel
 from memm_mpi.kernels.compose import each_of
 from memm_mpi.threads import Threads
@@ -58,6 +61,21 @@ class TextColumns(Columns):
         listed = replace(self.providers["listed_words"], words=words)
         return replace(self, providers=self.providers | {"listed_words": listed})
 
+    @property
+    def _folding(self) -> Folding:
+        return self.providers["characters"].folding
+
+    @property
+    def folds_traditional(self) -> bool:  # type: ignore[override]
+        return bool(self._folding)
+
+    def with_traditional_folded(self) -> Self:
+        characters = Characters(traditional_folding())
+        return replace(self, providers=self.providers | {"characters": characters})
+
+    def fold(self, text: str) -> str:
+        return self._folding.text(text)
+
     def proper_name(self, name: str) -> str:
         if name == "c0":  # As CRF++ templates number it.
             return "char"
@@ -81,7 +99,10 @@ class TextColumns(Columns):
 
     def states(self, used: Sequence[str]) -> ProviderStates:
         rows = {column: row for row, column in enumerate(self.derived(used))}
-        states = (p.state(rows.get(p.names[0], UNUSED), used) for p in self.providers.values())
+        states = (
+            p.state(rows.get(p.names[0], UNUSED), used, self._folding)
+            for p in self.providers.values()
+        )
         return ProviderStates._make(states)  # type: ignore[attr-defined]
 
     def derive(

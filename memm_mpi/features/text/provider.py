@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection
 from typing import Any, ClassVar, Self
 
 from memm_mpi.features.columns import Archive, TrainingText
+from memm_mpi.features.folding import Folding
 from memm_mpi.features.text.folds import Passages
 
 CHAR = 0  # The row of the `char` column, which is derived first, for other providers to read.
@@ -25,7 +26,8 @@ class Provider(ABC):
     uses_folds: ClassVar[bool] = False
 
     @abstractmethod
-    def state(self, first_row: int, used: Collection[str]) -> Any: ...
+    def state(self, first_row: int, used: Collection[str], folding: Folding) -> Any:
+        """`folding` is what makes the `char` column of the text."""
 
     def learn(self, text: TrainingText, passages: Passages) -> tuple[Self, Self]:
         """Having seen the text: the provider for any other text, and that for this one."""

@@ -9,6 +9,7 @@ import numpy as np
 from memm_mpi.arrays import F64, U32, I64x2, U32x2
 from memm_mpi.corpus import BMES
 from memm_mpi.features.columns import Archive
+from memm_mpi.features.folding import Folding
 from memm_mpi.features.lexicon import FACTS, Lexicon, WordList, compile_lexicon, mark_words
 from memm_mpi.features.text.folds import DROPPED
 from memm_mpi.features.text.provider import CHAR, UNUSED, Provider
@@ -42,12 +43,12 @@ class WordColumns(Provider):
     def __init_subclass__(cls) -> None:
         cls.names = tuple(f"{cls.list_name}.{fact}" for fact in FACTS)
 
-    def state(self, first_row: int, used: Collection[str]) -> _State:
+    def state(self, first_row: int, used: Collection[str], folding: Folding) -> _State:
         if first_row == UNUSED:
             return _State(UNUSED, compile_lexicon([], np.zeros((0, 1), np.int64)))
         counts = self.words.counts[:, None] if self.counts_by_fold is None else self.counts_by_fold
         wants_longest = any(name in used for name in self.names[:3])
-        return _State(first_row, compile_lexicon(self.words.words, counts, wants_longest))
+        return _State(first_row, compile_lexicon(self.words.words, counts, wants_longest, folding))
 
     def symbol_text(self, column: str, symbol: int) -> str:
         return BMES[symbol] if column.endswith(".tag") and symbol < len(BMES) else str(symbol)

@@ -1,0 +1,40 @@
+"""Which characters the features take to be one and the same."""
+
+import sys
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from memm_mpi.arrays import U32, to_codes, to_text
+from memm_mpi.features.characters import FULL_WIDTH, fold_width
+
+
+@dataclass(frozen=True)
+class Folding:
+    """Full-width ASCII is read as half-width, and each of `sources` as its match in `targets`."""
+
+    sources: str = ""
+    targets: str = ""
+
+    def __bool__(self) -> bool:
+        """Whether it folds more than width."""
+        return bool(self.sources)
+
+    def codes(self, codes: U32) -> U32:
+        return folding_table(self).take(codes)
+
+    def text(self, text: str) -> str:
+        return to_text(self.codes(to_codes(text)))
+
+
+WIDTH_ONLY = Folding()
+
+
+@lru_cache(4)
+def folding_table(folding: Folding) -> U32:
+    """What each code point is read as."""
+    table = np.arange(sys.maxunicode + 1, dtype=np.uint32)
+    table[FULL_WIDTH] = [fold_width(code) for code in FULL_WIDTH]
+    table[to_codes(folding.sources)] = to_codes(folding.targets)
+    return table
