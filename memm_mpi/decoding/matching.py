@@ -14,9 +14,9 @@ from memm_mpi.kernels.vector import prefetch
 _FIELDS = 6
 START, SOFT_MASK, NEVER_MASK, FORCED_LENGTH, SOFT_LENGTH, FAVOURED_LENGTH = range(_FIELDS)
 
-# In log odds, for a soft word of two characters, of three, and of more. Higher, and a general
+# In log odds, for a soft word of two characters and for a longer one. Higher, and a general
 # dictionary overrules the model; lower, and a domain's own words do not hold together.
-_SOFT_BONUSES = 3.0, 5.0, 4.0
+_SOFT_BONUSES = 2.5, 5.0
 
 _SOFT, _FORCED = int(Use.SOFT), int(Use.FORCED)
 _LOOK_AHEAD = 6

@@ -9,7 +9,7 @@ from memm_mpi.decoding.word_lattice import WordLattice
 
 Span = tuple[int, int]
 
-_LIKELY = 0.03
+_LIKELY = 0.1
 _LONGEST_LIKELY = 8
 
 

@@ -31,7 +31,7 @@ def bonuses(text, is_barred):
     every_span = list(combinations(range(len(text) + 1), 2))
     soft = [(i, j) for i, j in every_span if is_barred.get(text[i:j]) is False and j - i > 1]
     favoured = {
-        (i, j): TEMPERATURE * {2: 3, 3: 5}.get(j - i, 4)
+        (i, j): TEMPERATURE * (2.5 if j - i == 2 else 5)
         for i, j in soft
         if not any(a < j and i < b and b - a > j - i for a, b in soft)
     }

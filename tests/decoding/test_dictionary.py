@@ -162,13 +162,16 @@ def test_one_character_entries_change_nothing(segmenter):
 
 def test_no_shorter_word_cuts_apart_a_listed_one(model):
     checked = 0
-    for line in LINES[:40]:
-        segmenter, word = Segmenter(model), line[3:7]
+    for words in map(str.split, HELD_OUT.read_text("utf-8").splitlines()):
+        segmenter, line, word = Segmenter(model), "".join(words), words[1] + words[2]
+        start = len(words[0])
+        token = word, start, start + len(word)
         segmenter.add_word(word)
-        if (word, 3, 7) in segmenter.tokenize(line):
-            shorter = [line[i : i + n] for n in (1, 2, 3) for i in range(4 - n, 7)]
-            segmenter.load_userdict([(each,) for each in shorter if each])
-            assert (word, 3, 7) in segmenter.tokenize(line)
+        if token in segmenter.tokenize(line):
+            for length in range(1, len(word)):
+                for at in range(max(start + 1 - length, 0), start + len(word)):
+                    segmenter.add_word(line[at : at + length])
+            assert token in segmenter.tokenize(line)
             checked += 1
     assert checked > 10
 

@@ -1,6 +1,7 @@
 """The floors on real corpora. The figures themselves come from benchmarks/."""
 
 import json
+from collections import Counter
 from importlib.resources import files
 
 import pytest
@@ -67,3 +68,20 @@ def test_chunking(trained, corpora, model_type, floor):
     # Close to the optimum, or a processor's rounding would decide a few chunks.
     model = trained(corpora / "conll2000_train.txt", tol=5e-5, **options)
     assert evaluate(model, corpora / "conll2000_test.txt")["f1"] >= floor
+
+
+def test_a_general_dictionary_does_little_harm(pku_model, corpora):
+    dictionary = files("jieba") / "dict.txt"
+    scores = evaluate(pku_model, corpora / "pku_test_gold.utf8", "--user-dict", dictionary)
+    assert scores["f1"] >= 0.945
+
+
+@pytest.mark.parametrize(("domain", "floor"), [("zx", 0.92), ("pt", 0.93)])
+def test_a_domains_own_words_help(pku_model, corpora, write, domain, floor):
+    gold, known = (
+        corpora / f"{domain}_gold.utf8",
+        set(Model.load(pku_model).schema.columns.known.words),
+    )
+    counts = Counter(gold.read_text("utf-8-sig").split())
+    words = write("".join(f"{w}\tx\n" for w, n in counts.items() if n > 1 and w not in known))
+    assert evaluate(pku_model, gold, "--user-dict", words)["f1"] >= floor
