@@ -1,13 +1,15 @@
 """Where the commands print: messages to stderr, and results to stdout or a file."""
 
 import errno
+import gzip
+import io
 import os
 import signal
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from memm_mpi.atomic import replacing
 from memm_mpi.cli.overwriting import STANDARD_OUTPUT, refuse_feeding_back, refuse_overwriting
@@ -28,6 +30,7 @@ __all__ = [
 ]
 
 _EXIT_READER_LEFT = 141  # What a shell reports of a process that SIGPIPE ended.
+_GZIP_LEVEL = 6  # The gzip program's own. Python's 9 is far slower.
 
 
 def say(message: str) -> None:
@@ -37,7 +40,7 @@ def say(message: str) -> None:
 
 
 @contextmanager
-def open_output(path: str | None = None) -> Iterator[TextIO]:
+def open_output(path: str | None = None, *, gzipped: bool = False) -> Iterator[TextIO]:
     """Standard output, or a file that appears only once it is whole."""
     if hasattr(signal, "SIGPIPE"):
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Leave quietly when the reader does.
@@ -50,7 +53,10 @@ def open_output(path: str | None = None) -> Iterator[TextIO]:
                 sys.stdout.flush()
                 return
             target = Path(path) if _is_device(path) else stack.enter_context(replacing(path))
-            yield stack.enter_context(target.open("w", -1, "utf-8", "backslashreplace", "\n"))
+            file: Any = stack.enter_context(target.open("wb"))
+            if gzipped:  # With no name or time in it, the same text gives the same bytes.
+                file = stack.enter_context(gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0))
+            yield stack.enter_context(io.TextIOWrapper(file, "utf-8", "backslashreplace", "\n"))
     except (OSError, KeyboardInterrupt, SystemExit) as error:
         # Python flushes as it exits, and would fail again, or wait on a reader that has stalled.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

@@ -1,19 +1,19 @@
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from memm_mpi import limits
 from memm_mpi.cli import options
-from memm_mpi.cli.output import json_line, open_output, refuse_feeding_back, refuse_overwriting
+from memm_mpi.cli.destinations import plan_destinations
 from memm_mpi.errors import InputError
 
 if TYPE_CHECKING:
     from memm_mpi import Model
+    from memm_mpi.cli.pieces import Piece
+    from memm_mpi.cli.segment_forms import Form
     from memm_mpi.decoding.decoders import TextDecoder
-
-_SHARE = 1 << 18  # The characters that a thread takes at a time.
+    from memm_mpi.threads import Threads
 
 
 @click.command()
@@ -29,6 +29,10 @@ _SHARE = 1 << 18  # The characters that a thread takes at a time.
     default="words",
     help="With jsonl: every token, whitespace too, with its offsets and probability.",
 )
+@click.option(
+    "--field", metavar="NAME", help="Read JSON lines, cut this field, and add the key `words`."
+)
+@click.option("--search", is_flag=True, help="Also give the overlapping words that an index needs.")
 @options.nbest
 @options.segmenting
 @options.encoding
@@ -44,6 +48,8 @@ def segment(
     output: str | None,
     delimiter: str,
     to: str,
+    field: str | None,
+    search: bool,
     nbest: int | None,
     encoding: str,
     threads: int | None,
@@ -51,47 +57,41 @@ def segment(
 ) -> None:
     """Cut text into words, line by line. Reads standard input if there is no FILE.
 
+    If FILE is a folder, -o names another, which gets a copy of each file.
+
     \b
     Example:
       echo 今天天气很好 | memm-mpi segment -m model.h5
     """
     from memm_mpi import Model
-    from memm_mpi.corpus import name_of, read_text
+    from memm_mpi.cli.pieces import read_pieces
+    from memm_mpi.cli.segment_forms import Form
     from memm_mpi.lattice.sentence import check_nbest
     from memm_mpi.threads import Threads, default_threads
 
-    refuse_overwriting(output, [model, *segmenting["user_dict"]])
-    refuse_feeding_back(output, files)
+    destinations = plan_destinations(files, output, [model, *segmenting["user_dict"]])
     if len(delimiter) > limits.DELIMITER_LENGTH:
         raise InputError(f"--delimiter may have at most {limits.DELIMITER_LENGTH} characters")
     if nbest is not None:
         check_nbest(nbest)
+        if search or field is not None:
+            raise InputError(f"give --nbest or {'--search' if search else '--field'}, not both")
     segmenter = make_segmenter(Model.load(model), **segmenting)
+    form = Form(segmenter, delimiter, to, field, search, nbest)
 
-    def shares() -> Iterator[str]:
-        for source in files or ["-"]:
-            for first_line, lines in read_text(source, encoding):
-                if nbest:
-                    _check_lengths(lines, nbest, name_of(source), first_line)
-                yield from _shares(lines)
+    with Threads(threads or default_threads()) as pool:
+        for destination in destinations:
+            pieces = read_pieces(destination.sources, encoding)
+            with destination.open() as stream:
+                for answer in _answers(form, pieces, pool):
+                    stream.writelines(answer)
+                    stream.flush()
 
-    if nbest:
-        # The output is up to a thousand times the input, so none of it waits in a thread's queue.
-        write = _as_ranked_json if to == "jsonl" else partial(_as_ranked_lines, delimiter=delimiter)
-        with open_output(output) as stream:
-            for lines in shares():
-                for line in lines.split("\n")[:-1]:
-                    stream.writelines(write(segmenter, line, nbest))
-                stream.flush()
-        return
 
-    render: Callable[[str], str] = partial(segmenter.cut_lines, delimiter=delimiter)
-    if to == "jsonl":
-        render = partial(_as_json, segmenter)
-    with open_output(output) as stream, Threads(threads or default_threads()) as pool:
-        for lines in pool.stream(render, shares()):
-            stream.write(lines)
-            stream.flush()
+def _answers(form: "Form", pieces: Iterable["Piece"], pool: "Threads") -> Iterator[Iterable[str]]:
+    if form.nbest:  # Its answers are too large to wait in a thread's queue.
+        return map(form.render, pieces)
+    return pool.stream(lambda piece: ["".join(form.render(piece))], pieces)
 
 
 def make_segmenter(
@@ -105,50 +105,3 @@ def make_segmenter(
     for path in user_dict:
         segmenter.load_userdict(path, force=force_dict)
     return segmenter
-
-
-def _check_lengths(lines: str, nbest: int, source: str, first_line: int) -> None:
-    longest = limits.NBEST_CHARACTERS // nbest
-    for number, line in enumerate(lines.split("\n"), first_line):
-        if len(line) > longest:
-            cause = f"with --nbest {nbest} a line may have at most {longest:,} characters"
-            raise InputError.at(source, number, cause)
-
-
-def _shares(lines: str) -> Iterator[str]:
-    start = 0
-    while start < len(lines):
-        stop = lines.find("\n", start + _SHARE) + 1 or len(lines)
-        yield lines[start:stop]
-        start = stop
-
-
-def _as_ranked_lines(
-    segmenter: "TextDecoder", line: str, nbest: int, delimiter: str
-) -> Iterator[str]:
-    for words, probability in segmenter.iter_nbest(line, nbest):
-        yield f"{probability:.6g}\t{delimiter.join(word for word in words if not word.isspace())}\n"
-    yield "\n"
-
-
-def _as_ranked_json(segmenter: "TextDecoder", line: str, nbest: int) -> Iterator[str]:
-    """One JSON object, in pieces."""
-    closing = "]}\n"
-    yield json_line({"tokens": _tokens(segmenter, line), "nbest": []}).removesuffix(closing)
-    for rank, (words, probability) in enumerate(segmenter.iter_nbest(line, nbest)):
-        separator = ", " if rank else ""
-        yield separator + json_line({"words": words, "probability": probability}).rstrip("\n")
-    yield closing
-
-
-def _as_json(segmenter: "TextDecoder", lines: str) -> str:
-    answers = ({"tokens": _tokens(segmenter, line)} for line in lines.split("\n")[:-1])
-    return "".join(map(json_line, answers))
-
-
-def _tokens(segmenter: "TextDecoder", line: str) -> list[dict[str, Any]]:
-    tokens = zip(segmenter.tokenize(line), segmenter.probabilities(line), strict=True)
-    return [
-        {"word": word, "start": start, "end": end, "probability": round(probability, 6)}
-        for (word, start, end), probability in tokens
-    ]

@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from memm_mpi import Model, Segmenter, Tagger, train
+from memm_mpi import InputError, Model, Segmenter, Tagger, train
 from memm_mpi.features import rows
 from memm_mpi.features.templates import TemplateSet
 from memm_mpi.storage.hdf5 import FORMAT_VERSION
@@ -37,6 +37,17 @@ def test_a_segmenter_cuts_as_it_did():
     text = "今天 早上 的 天气 很好 ， 我们 3 点 去 公园 。"
     ((words, probability),) = Segmenter.load(FIRST / "segmenter.h5").nbest(text.replace(" ", ""), 1)
     assert (words, probability) == (text.split(), pytest.approx(0.0120518, rel=1e-4))
+
+
+def test_a_folding_segmenter_cuts_as_it_did():
+    text = "今天 早上 的 天氣 很好 ， 我們 3點 去 公園 。"
+    ((words, probability),) = Segmenter.load(SECOND / "folding.h5").nbest(text.replace(" ", ""), 1)
+    assert (words, probability) == (text.split(), pytest.approx(0.0131006, rel=1e-4))
+
+
+def test_a_store_cannot_be_folded_afterwards():
+    with pytest.raises(InputError, match="--fold-traditional differs"):
+        train(FIRST / "features.h5", fold_traditional=True)
 
 
 def test_a_sparse_tagger_tags_as_it_did():

@@ -1,0 +1,86 @@
+"""The forms in which `segment` answers a piece of its input."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from memm_mpi import limits
+from memm_mpi.cli.pieces import Piece
+from memm_mpi.cli.records import BadRecord, read_field, with_fields
+from memm_mpi.cli.rendering import json_line
+from memm_mpi.decoding.decoders import TextDecoder
+from memm_mpi.errors import InputError
+
+
+@dataclass(frozen=True)
+class Form:
+    segmenter: TextDecoder
+    delimiter: str
+    to: str
+    field: str | None
+    search: bool
+    nbest: int | None
+
+    def render(self, piece: Piece) -> Iterator[str]:
+        """Lazily, since with `nbest` the output is up to a thousand times the input."""
+        if self.field is not None:
+            yield from self._records(piece, self.field)
+        elif self.nbest:
+            _check_lengths(piece, self.nbest)
+            ranked = self._ranked_json if self.to == "jsonl" else self._ranked_lines
+            for line in piece.lines():
+                yield from ranked(line, self.nbest)
+        elif self.to == "jsonl":
+            yield from (json_line({"tokens": self._tokens(line)}) for line in piece.lines())
+        elif self.search:
+            yield from (self.delimiter.join(self._words(line)) + "\n" for line in piece.lines())
+        else:
+            yield self.segmenter.cut_lines(piece.text, self.delimiter)
+
+    def _words(self, text: str) -> list[str]:
+        cut = self.segmenter.cut_for_search if self.search else self.segmenter.cut
+        return [word for word in cut(text) if not word.isspace()]
+
+    def _tokens(self, text: str) -> list[dict[str, Any]]:
+        return [
+            {"word": word, "start": start, "end": end, "probability": round(probability, 6)}
+            for word, start, end, probability in self.segmenter.scored_tokens(text, self.search)
+        ]
+
+    def _records(self, piece: Piece, field: str) -> Iterator[str]:
+        answers: dict[str, Callable[[str], Any]] = {"words": self._words}
+        if self.to == "jsonl":
+            answers["tokens"] = self._tokens
+        for number, line in piece.numbered_lines():
+            if not line.strip():
+                yield "\n"
+                continue
+            try:
+                text = read_field(line, field, answers)
+            except BadRecord as error:
+                raise InputError.at(piece.source, number, str(error)) from None
+            added = {key: None if text is None else answer(text) for key, answer in answers.items()}
+            yield with_fields(line, added)
+
+    def _ranked_lines(self, line: str, nbest: int) -> Iterator[str]:
+        for tokens, probability in self.segmenter.iter_nbest(line, nbest):
+            words = (token for token in tokens if not token.isspace())
+            yield f"{probability:.6g}\t{self.delimiter.join(words)}\n"
+        yield "\n"
+
+    def _ranked_json(self, line: str, nbest: int) -> Iterator[str]:
+        """One JSON object, in parts."""
+        closing = "]}\n"
+        yield json_line({"tokens": self._tokens(line), "nbest": []}).removesuffix(closing)
+        for rank, (words, probability) in enumerate(self.segmenter.iter_nbest(line, nbest)):
+            separator = ", " if rank else ""
+            yield separator + json_line({"words": words, "probability": probability}).rstrip("\n")
+        yield closing
+
+
+def _check_lengths(piece: Piece, nbest: int) -> None:
+    longest = limits.NBEST_CHARACTERS // nbest
+    for number, line in piece.numbered_lines():
+        if len(line) > longest:
+            cause = f"with --nbest {nbest} a line may have at most {longest:,} characters"
+            raise InputError.at(piece.source, number, cause)
