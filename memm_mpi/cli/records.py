@@ -1,4 +1,4 @@
-"""JSON lines. A record is added to as text, so that all it already holds stays as it was written."""
+"""JSON lines. A record is added to as text, so that what it holds stays as it was written."""
 
 import json
 from collections.abc import Collection

@@ -16,8 +16,8 @@ def model():
 
 
 def ranked(model, spaced):
-    """The likeliest cuts as lengths of words, which the script does not change."""
-    cuts = Segmenter(model).nbest(spaced.replace(" ", ""), 5)
+    """The likeliest cuts as lengths of words, without the rules, which do not fold."""
+    cuts = Segmenter(model, rules=()).nbest(spaced.replace(" ", ""), 5)
     return [([*map(len, words)], probability) for words, probability in cuts]
 
 
