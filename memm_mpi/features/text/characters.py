@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple, Self
 
+import numpy as np
+
 from memm_mpi.arrays import F64, U32, U32x2, signed
 from memm_mpi.features.characters import CLASSES, class_table
 from memm_mpi.features.columns import Archive
@@ -27,7 +29,7 @@ class _State(NamedTuple):
 @lru_cache(4)
 def _readings(folding: Folding) -> U32:
     chars = folding_table(folding)
-    return chars << _CLASS_BITS | class_table().take(chars)
+    return np.bitwise_or(chars << _CLASS_BITS, class_table().take(chars))
 
 
 @inline
