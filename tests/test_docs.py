@@ -7,22 +7,43 @@ import sys
 import pytest
 
 import memm_mpi
-from memm_mpi import limits
+from memm_mpi import jieba, limits
 from memm_mpi.cli import command
 from tests.support import CHUNKS, ROOT, run
 
 PAGES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")])
+RECIPES = ROOT / "docs" / "recipes.md"
+SAMPLE_AS_STOCK = """
+import functools, memm_mpi
+memm_mpi.Segmenter.load = functools.partial(memm_mpi.Segmenter.load, "model.h5")
+"""
+
+
+def blocks_of(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
 def scripts():
     """A page's blocks run as one script, except that each that uses MPI is a script of its own."""
     for page in PAGES:
-        blocks = re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+        blocks = [] if page == RECIPES else blocks_of(page)
         if alone := [block for block in blocks if "mpi4py" not in block]:
-            yield pytest.param("\n".join(alone), None, id=page.name)
+            prelude = SAMPLE_AS_STOCK if page.name == "jieba.md" else ""
+            yield pytest.param("\n".join([prelude, *alone]), None, id=page.name)
         for block in blocks:
             if block not in alone:
                 yield pytest.param(block, 2, id=f"{page.name}-mpi", marks=pytest.mark.mpi)
+
+
+def recipes():
+    """Each is a script of its own. One that starts workers runs once for each way to start them."""
+    for number, block in enumerate(blocks_of(RECIPES), 1):
+        if "multiprocessing" not in block:
+            yield pytest.param(block, id=str(number))
+            continue
+        for method in "fork", "spawn":
+            prelude = f"import multiprocessing as m; m.set_start_method({method!r}, force=True)\n"
+            yield pytest.param(prelude + block, id=f"{number}-{method}")
 
 
 def text_of(name):
@@ -39,6 +60,13 @@ def test_examples_run(script, ranks, sample_model, tmp_path):
     run(sys.executable, "-X", "utf8", "example.py", ranks=ranks, cwd=tmp_path)
 
 
+@pytest.mark.parametrize("script", list(recipes()))
+def test_recipes_run_without_a_user_warning(script, sample_model, tmp_path):
+    shutil.copy(sample_model, tmp_path / "model.h5")
+    (tmp_path / "recipe.py").write_text(script, "utf-8")
+    run(sys.executable, "-W", "error::UserWarning", "recipe.py", cwd=tmp_path)
+
+
 def test_every_flag_is_described():
     flags = {flag for each in command.commands.values() for p in each.params for flag in p.opts}
     described = set(re.findall(r"--[\w-]+", text_of("commands.md")))
@@ -49,6 +77,7 @@ def test_every_public_name_is_described():
     classes = memm_mpi.Model, memm_mpi.Segmenter, memm_mpi.Tagger
     methods = {name for each in classes for name in vars(each) if not name.startswith("_")}
     assert {*memm_mpi.__all__, *methods} <= set(re.findall(r"\w+", text_of("python.md")))
+    assert set(jieba.__all__) <= set(re.findall(r"`(\w+)\(", text_of("jieba.md")))
 
 
 LIMIT_ROWS = {
