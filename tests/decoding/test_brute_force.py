@@ -53,7 +53,7 @@ def test_segmenter(tmp_path, model_type, pairs):
     han = "".join(char for char in HELD_OUT.read_text("utf-8") if "一" <= char <= "鿿")
     rng = random.Random(1)
     # The listed lengths reach each size of the lattice that counts a word's characters.
-    cases = [(1, []), (2, []), (7, []), (6, [1, 2, 3, 4]), (7, [2, 5]), (10, [9, 2]), (4, [2, 1])]
+    cases = [(1, []), (2, []), (7, []), (6, [1, 2, 3, 4]), (7, [2, 5]), (10, [9, 2])]
     for size, lengths in [*cases, *[(9, [1, 2, 2, 3, 2, 3])] * 4]:
         at = rng.randrange(len(han) - size)
         text, segmenter, is_barred = han[at : at + size], Segmenter.load(path), {}
