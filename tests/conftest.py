@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import memm_mpi
+from memm_mpi.stock import stock_model_path
 from tests.support import SAMPLE
 
 
@@ -16,7 +17,7 @@ def pytest_configure():
 @pytest.hookimpl(tryfirst=True)  # Before -m selects.
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "corpora" in item.fixturenames:
+        if {"corpora", "stock_model"}.intersection(item.fixturenames):
             item.add_marker(pytest.mark.corpora)
 
 
@@ -26,6 +27,12 @@ def corpora():
     if not folder:
         pytest.skip("MEMM_MPI_CORPORA does not name the real corpora; see data/README.md")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def stock_model():
+    """Its path in the user's cache, where other processes find it too."""
+    return stock_model_path()
 
 
 def _trained(factory, corpus, **options):

@@ -16,7 +16,13 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("gold", nargs=-1, required=True)
-@click.option("-m", "--model", "model_path", metavar="MODEL", help="Score this model.")
+@click.option(
+    "-m",
+    "--model",
+    "model_path",
+    metavar="MODEL",
+    help="Score this model. By default the stock model.",
+)
 @click.option("--predicted", metavar="FILE", help="Score this file, from any program.")
 @click.option(
     "--predicted-encoding", metavar="NAME", help="That file's encoding. By default --encoding."
@@ -60,11 +66,13 @@ def evaluate(
     from memm_mpi.decoding.decoders import DECODERS
     from memm_mpi.tasks import TASKS
 
-    if bool(model_path) == bool(predicted):
+    if model_path is not None and predicted is not None:
         raise click.UsageError("Give either -m MODEL or --predicted FILE.")
+    if model_path is None and predicted is None and task not in (None, "segment"):
+        raise click.UsageError(f"--task {task} needs -m MODEL or --predicted FILE.")
     if predicted and len(gold) > 1:
         raise click.UsageError("--predicted is scored against one GOLD file.")
-    model = Model.load(model_path) if model_path else None
+    model = Model.load(options.model_file(model_path)) if predicted is None else None
     kind = model.schema.task if model else TASKS[task or "segment"]
     if task not in (None, kind.name):
         raise click.UsageError(f"{model_path} is a model for --task {kind.name}.")

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("path", metavar="MODEL")
+@click.argument("path", metavar="[MODEL]", required=False)
 @click.option("--top", metavar="N", type=click.IntRange(1), help="The N strongest features by tag.")
 @click.option(
     "--explain",
@@ -32,9 +32,14 @@ if TYPE_CHECKING:
 @click.option("--plot", metavar="FILE.png", help="Draw the run and the transitions.")
 @options.as_json
 def inspect(
-    path: str, top: int | None, explain: str | None, dump: bool, plot: str | None, as_json: bool
+    path: str | None,
+    top: int | None,
+    explain: str | None,
+    dump: bool,
+    plot: str | None,
+    as_json: bool,
 ) -> None:
-    """Describe a model, or look at its weights.
+    """Describe a model, or look at its weights. With no MODEL, the stock model.
 
     \b
     Example:
@@ -44,6 +49,7 @@ def inspect(
 
     if dump + (top is not None) + (explain is not None) > 1 or (dump and as_json):
         raise click.UsageError("Give one of --top, --explain and --dump; --dump has no --json.")
+    path = options.model_file(path)
     refuse_overwriting(plot, [path])
     model = Model.load(path)
     if plot:

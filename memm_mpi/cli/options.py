@@ -10,6 +10,9 @@ from memm_mpi.settings import OPTIONS, Settings, flag
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 model = click.option("-m", "--model", metavar="MODEL", required=True, help="The model file.")
+model_or_stock = click.option(
+    "-m", "--model", metavar="MODEL", help="The model file. By default the stock model."
+)
 output = click.option("-o", "--output", metavar="FILE", help="Write here, not to standard output.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 encoding = click.option(
@@ -24,6 +27,13 @@ corpus_format = click.option(
 nbest = click.option(
     "--nbest", metavar="N", type=int, help="Give the N likeliest answers, with probabilities."
 )
+
+
+def model_file(path: str | None) -> str:
+    """An empty name, as from a shell variable that is not set, does not mean the stock model."""
+    from memm_mpi.stock import stock_model_path
+
+    return str(stock_model_path()) if path is None else path
 
 
 def _together(decorators: Iterable[Callable[[Any], Any]]) -> Callable[[Command], Command]:

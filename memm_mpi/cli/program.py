@@ -12,7 +12,7 @@ from collections import Counter
 import click
 
 from memm_mpi import __version__
-from memm_mpi.cli import convert, doctor, evaluate, inspect, segment, tag, train
+from memm_mpi.cli import convert, doctor, evaluate, inspect, segment, setup, tag, train
 from memm_mpi.cli.output import say
 from memm_mpi.errors import Interrupted, MemmError, describe_failure
 from memm_mpi.parallel.launch import StrandedRank, launched_rank, launched_size
@@ -57,6 +57,7 @@ def _warn_of_repeats(parent: click.Context, chosen: click.Command, arguments: li
         evaluate.evaluate,
         convert.convert,
         inspect.inspect,
+        setup.setup,
         doctor.doctor,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
@@ -67,6 +68,7 @@ def command() -> None:
 
     \b
     Example:
+      echo 今天天气很好 | memm-mpi segment
       mpirun -n 2 memm-mpi train corpus.txt -o model.h5
       memm-mpi segment -m model.h5 text.txt
     """

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("files", metavar="[FILE]...", nargs=-1)
-@options.model
+@options.model_or_stock
 @options.output
 @click.option(
     "--delimiter", metavar="S", default="  ", help="Between words. By default two spaces."
@@ -44,7 +44,7 @@ if TYPE_CHECKING:
 )
 def segment(
     files: tuple[str, ...],
-    model: str,
+    model: str | None,
     output: str | None,
     delimiter: str,
     to: str,
@@ -61,7 +61,7 @@ def segment(
 
     \b
     Example:
-      echo 今天天气很好 | memm-mpi segment -m model.h5
+      echo 今天天气很好 | memm-mpi segment
     """
     from memm_mpi import Model
     from memm_mpi.cli.pieces import read_pieces
@@ -69,6 +69,7 @@ def segment(
     from memm_mpi.lattice.sentence import check_nbest
     from memm_mpi.threads import Threads, default_threads
 
+    model = options.model_file(model)
     destinations = plan_destinations(files, output, [model, *segmenting["user_dict"]])
     if len(delimiter) > limits.DELIMITER_LENGTH:
         raise InputError(f"--delimiter may have at most {limits.DELIMITER_LENGTH} characters")

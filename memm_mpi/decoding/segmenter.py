@@ -46,8 +46,11 @@ class Segmenter:
         self._lexicon: frozenset[str] | None = None
 
     @classmethod
-    def load(cls, path: File, *, rules: Iterable[str] = RULES) -> "Segmenter":
-        return cls(Model.load(path), rules=rules)
+    def load(cls, path: File | None = None, *, rules: Iterable[str] = RULES) -> "Segmenter":
+        """With no `path`, the stock model, which is built on first use."""
+        from memm_mpi.stock import stock_model_path
+
+        return cls(Model.load(stock_model_path() if path is None else path), rules=rules)
 
     def cut(self, text: str) -> list[str]:
         if not isinstance(text, str):

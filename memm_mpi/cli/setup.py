@@ -1,0 +1,32 @@
+import click
+
+from memm_mpi.cli.output import open_output
+
+
+@click.command()
+@click.option("-o", "--output", metavar="FILE", help="Also save the model here.")
+def setup(output: str | None) -> None:
+    """Build the stock model and compile the kernels for segmenting, ahead of their first use.
+
+    Prints where the model is. For images and read-only servers.
+
+    \b
+    Example:
+      memm-mpi setup
+    """
+    from memm_mpi import InputError, Model
+    from memm_mpi.atomic import check_writable
+    from memm_mpi.stock import stock_model_path
+    from memm_mpi.stock.warming import compile_decoding
+
+    if output == "-":
+        raise InputError("an HDF5 file cannot go to standard output: give it a name")
+    if output:
+        check_writable(output)
+    path = stock_model_path()
+    model = Model.load(path)
+    compile_decoding(model)
+    if output:
+        model.save(output)
+    with open_output() as stream:
+        stream.write(f"{output or path}\n")

@@ -1,0 +1,28 @@
+"""The stock segmentation model, which is trained on first use. See docs/stock-model.md."""
+
+import hashlib
+from pathlib import Path
+
+from memm_mpi.bundled import bundled_file
+from memm_mpi.cache_folder import cache_folder
+from memm_mpi.errors import MemmError
+
+TEMPLATES = bundled_file("templates/stock.txt")
+_RECIPE = TEMPLATES, Path(__file__).with_name("recipe.py"), Path(__file__).with_name("sources.py")
+
+
+def stock_model_path() -> Path:
+    """The model's file in the cache. If it is not there yet, it is built first."""
+    digest = hashlib.sha256(b"".join(file.read_bytes() for file in _RECIPE)).hexdigest()
+    try:
+        path = cache_folder() / f"stock-{digest[:12]}.h5"
+        if not path.exists():
+            from memm_mpi.stock.building import build_once
+
+            build_once(path)
+    except OSError as error:
+        raise MemmError(
+            f"cannot keep the stock model in the cache ({error}). Set XDG_CACHE_HOME to a folder"
+            " that can be written, or name a model that `memm-mpi setup -o FILE` saved"
+        ) from None
+    return path
