@@ -10,11 +10,14 @@ import numpy as np
 
 from benchmarks.corpora import (
     CITYU,
+    FR,
     GSD_DEV,
     GSD_TEST,
     PD98,
     PKU_GOLD,
     PKU_WORDS,
+    PT,
+    ZX,
     Cut,
     lines_of,
     score,
@@ -22,14 +25,31 @@ from benchmarks.corpora import (
     split,
     write_lines,
 )
-from benchmarks.ours import PRESETS, model, train
+from benchmarks.ours import PRESETS, SAMPLE, model, train
 from benchmarks.peers import baselines, trainers
 from benchmarks.processes import mpirun
 from benchmarks.report import Options, Rows, main, size
 from memm_mpi import Segmenter
 from memm_mpi.decoding.rules import RULES
+from memm_mpi.stock.sources import DICTIONARY
 
 _BANDS = {0.7: 0.05, 0.9: 0.025, 0.99: 0.005}  # Each probability, and how near counts as it.
+
+
+def stock(_: Options) -> Rows:
+    """Word F1 of the stock model, of one made without research-only data, and of jieba."""
+    jieba.setLogLevel(logging.WARNING)
+    unrestricted = train(SAMPLE, lexicon=DICTIONARY.locate())
+    cuts = {
+        "The stock model": Segmenter.load().cut,
+        "The sample, with `--lexicon dict.txt`": unrestricted.segmenter().cut,
+        "jieba": jieba.cut,
+    }
+    tests = {"PKU": PKU_GOLD, "CityU": CITYU, "GSDSimp": GSD_TEST, "FR": FR, "ZX": ZX, "PT": PT}
+    for name, cut in cuts.items():
+        f1 = {test: score(cut, gold)["f1"] for test, gold in tests.items()}
+        mean = (f1["FR"] + f1["ZX"] + f1["PT"]) / 3
+        yield {"Segmenter": name} | f1 | {"Mean of the last three": mean}
 
 
 def pku(_: Options) -> Rows:
@@ -56,7 +76,7 @@ def _segmenters() -> Iterator[tuple[str, str, Cut]]:
     yield "One softmax per template", "pd98", baselines.softmax_per_template(PD98, classic)
     for preset in PRESETS:
         yield f"`{preset}`", "pd98", model(preset).segmenter().cut
-    with_lexicon = train(PD98, lexicon=Path(jieba.__file__).with_name("dict.txt"))
+    with_lexicon = train(PD98, lexicon=DICTIONARY.locate())
     yield "`default --lexicon`", "pd98 and jieba's dictionary", with_lexicon.segmenter().cut
     peer = trainers.passive_aggressive()
     yield trainers.PASSIVE_AGGRESSIVE, "pd98", trainers.crfsuite_cutter(peer)
@@ -169,6 +189,6 @@ def _verdicts(segmenter: Segmenter, gold: Path) -> Iterator[tuple[float, bool]]:
 
 if __name__ == "__main__":
     main(
-        [pku, small, l1, fine_tuning, ranks, rules, calibration],
+        [stock, pku, small, l1, fine_tuning, ranks, rules, calibration],
         l1={"default": "0.5,1,2", "metavar": "X,Y", "help": "the penalties for l1 to try"},
     )

@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 
-from tests.support import ROOT, run
+from tests.support import ROOT, only_error, run
 
 pytestmark = pytest.mark.install
 # Root may write to a read-only file, unless it gives that power up.
@@ -61,3 +61,17 @@ def test_an_install_from_git_works_read_only(venv):
     run("chmod", "-R", "a-w", venv)
     in_venv(venv, "touch", venv / "probe", status=1)
     check_it_trains_on_two_ranks(venv, env={"NUMBA_CACHE_DIR": venv / "cache"})
+
+
+def test_with_the_chinese_extra_piping_a_sentence_is_all_it_takes(venv):
+    install(venv, f"{ROOT}[chinese]")
+    options = {"input": "王小明昨天参观了博物馆。", "env": {"NUMBA_CACHE_DIR": venv / "cache"}}
+    first = in_venv(venv, "memm-mpi", "segment", **options)
+    assert first.stdout == "王小明  昨天  参观  了  博物馆  。\n"
+    assert "research use only" in first.stderr
+
+    run(venv / "bin" / "pip", "uninstall", "--yes", "jieba", "opencc", "snownlp")
+    second = in_venv(venv, "memm-mpi", "segment", **options)
+    assert (second.stdout, second.stderr) == (first.stdout, "")
+    refused = in_venv(venv, "memm-mpi", "segment", env={"NUMBA_CACHE_DIR": venv / "new"}, status=1)
+    assert "[chinese]" in only_error(refused)

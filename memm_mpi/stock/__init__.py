@@ -7,8 +7,12 @@ from memm_mpi.bundled import bundled_file
 from memm_mpi.cache_folder import cache_folder
 from memm_mpi.errors import MemmError
 
-TEMPLATES = bundled_file("templates/stock.txt")
-_RECIPE = TEMPLATES, Path(__file__).with_name("recipe.py"), Path(__file__).with_name("sources.py")
+# The model is named by a digest of these, so that a new recipe is never served an old model.
+_RECIPE = (
+    Path(__file__).with_name("recipe.py"),
+    Path(__file__).with_name("sources.py"),
+    bundled_file("templates/default.txt"),
+)
 
 
 def stock_model_path() -> Path:

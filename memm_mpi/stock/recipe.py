@@ -1,39 +1,82 @@
 """How the stock model is trained. docs/stock-model.md gives the reason for each choice."""
 
-from collections.abc import Callable, Iterator
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import numpy as np
+
+from memm_mpi.corpus import read_word_list
+from memm_mpi.features.lexicon import WordList
+from memm_mpi.features.text.columns import TextColumns
+from memm_mpi.features.text.known_words import KnownWords
 from memm_mpi.model import Model
-from memm_mpi.stock import TEMPLATES
 from memm_mpi.stock.sources import CORPUS, DICTIONARY
+from memm_mpi.training import job
 from memm_mpi.training.api import train
 from memm_mpi.training.optimise.stopping import Progress
 
 _PERSON = "nr"
+_COMPOUND_SURNAMES = {
+    "欧阳",
+    "司马",
+    "诸葛",
+    "上官",
+    "司徒",
+    "东方",
+    "皇甫",
+    "夏侯",
+    "慕容",
+    "端木",
+}
+_LOWEST_FREQUENCY = 4  # Over half of the dictionary is rarer, and does more harm than good.
+_FREQUENCY_PER_USE = 300  # This much in the dictionary counts as one use in the corpus.
+_L1 = 0.5
+_L1_FOR_NO_WEIGHTS = 1e6
 
 
 def train_stock_model(progress: Callable[[Progress], object]) -> Model:
+    """Start from a model that knows the dictionary's words, so that the corpus's join them."""
     lines = CORPUS.locate().read_text("utf-8").splitlines()
-    return train(
-        (list(with_names_whole(line)) for line in lines),
-        templates=TEMPLATES,
-        lexicon=DICTIONARY.locate(),
-        progress=progress,
-    )
+    with TemporaryDirectory() as folder:
+        start = Path(folder, "dictionary.h5")
+        _untrained_model(_dictionary_words()).save(start)
+        return train(map(with_names_whole, lines), init=start, l1=_L1, progress=progress)
 
 
-def with_names_whole(line: str) -> Iterator[str]:
+def with_names_whole(line: str) -> list[str]:
     """The words of a `word/POS` line. The corpus has surname and given name apart."""
-    surname = ""
+    words: list[str] = []
+    follows_surname = False
     for token in line.split():
         word, _, tag = token.rpartition("/")
-        if surname and tag == _PERSON:
-            yield surname + word
-            surname = ""
-            continue
-        if surname:
-            yield surname
-        surname = word if tag == _PERSON and len(word) == 1 else ""
-        if not surname:
-            yield word
-    if surname:
-        yield surname
+        if follows_surname and tag == _PERSON:
+            words[-1] += word
+            follows_surname = False
+        else:
+            words.append(word)
+            follows_surname = tag == _PERSON and (len(word) == 1 or word in _COMPOUND_SURNAMES)
+    return words
+
+
+def _dictionary_words() -> WordList:
+    counts = {
+        entry.word: max(entry.frequency // _FREQUENCY_PER_USE, 1)
+        for entry in read_word_list(DICTIONARY.locate())
+        if entry.frequency and entry.frequency >= _LOWEST_FREQUENCY
+    }
+    return WordList(list(counts), np.array(list(counts.values()), np.int64))
+
+
+def _untrained_model(known: WordList) -> Model:
+    announcer = logging.getLogger(job.__name__)
+    announcer.addFilter(silence := lambda _: False)  # This run is not worth telling of.
+    try:
+        model = train([["的", "的"]], fold_traditional=True, l1=_L1_FOR_NO_WEIGHTS, max_iter=1)
+    finally:
+        announcer.removeFilter(silence)
+    assert isinstance(model.schema.columns, TextColumns)
+    columns = TextColumns(model.schema.columns.providers | {"known_words": KnownWords(known)})
+    return replace(model, schema=replace(model.schema, columns=columns))
