@@ -7,14 +7,13 @@ from memm_mpi.model import Model
 
 _SENTENCE = "市政府昨天宣布明年将新建两条地铁线路" * 4
 _TEXTS = _SENTENCE, f"{_SENTENCE} 3.5% https://example.com/a 👨‍👩‍👧 e\u0301"
-_WORD_LENGTHS = 2, 6, 12, limits.SOFT_WORD_LENGTH
 
 
 def compile_decoding(model: Model) -> None:
     """Kernels compile when first called, so this takes every route from text to tokens."""
     segmenter = TextDecoder(model)
     _decode_every_way(segmenter)
-    for length in _WORD_LENGTHS:
+    for length in range(2, limits.SOFT_WORD_LENGTH + 1):
         segmenter.add_word(_SENTENCE[:length])
         _decode_every_way(segmenter)
     segmenter.add_word("地铁线路", force=True)
@@ -27,5 +26,6 @@ def _decode_every_way(segmenter: TextDecoder) -> None:
     for text in _TEXTS:
         segmenter.cut(text)
         segmenter.cut_lines(text + "\n", " ")
+        segmenter.cut_for_search(text)
         segmenter.probabilities(text)
         segmenter.nbest(text, 3)

@@ -64,6 +64,7 @@ def test_after_setup_no_way_of_segmenting_compiles(race, write, tmp_path):
     for flags in dictionaries:
         command("segment", *flags)
         command("segment", *flags, "--to", "jsonl", "--nbest", 4)
+        command("segment", *flags, "--search")
     assert command("segment", "-m", copy).stdout == command("segment").stdout
     command("segment", "--rules", "none")
     command("evaluate", write("今天  天气  很  好\n"))
