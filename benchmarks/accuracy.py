@@ -1,7 +1,9 @@
 """How well we segment, beside baselines and peers."""
 
 import logging
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import accumulate, pairwise
 from pathlib import Path
 
@@ -10,14 +12,12 @@ import numpy as np
 
 from benchmarks.corpora import (
     CITYU,
-    FR,
+    DOMAINS,
     GSD_DEV,
     GSD_TEST,
     PD98,
     PKU_GOLD,
     PKU_WORDS,
-    PT,
-    ZX,
     Cut,
     lines_of,
     score,
@@ -45,11 +45,63 @@ def stock(_: Options) -> Rows:
         "The sample, with `--lexicon dict.txt`": unrestricted.segmenter().cut,
         "jieba": jieba.cut,
     }
-    tests = {"PKU": PKU_GOLD, "CityU": CITYU, "GSDSimp": GSD_TEST, "FR": FR, "ZX": ZX, "PT": PT}
+    tests = {"PKU": PKU_GOLD, "CityU": CITYU, "GSDSimp": GSD_TEST} | DOMAINS
     for name, cut in cuts.items():
         f1 = {test: score(cut, gold)["f1"] for test, gold in tests.items()}
-        mean = (f1["FR"] + f1["ZX"] + f1["PT"]) / 3
+        mean = np.mean([f1[domain] for domain in DOMAINS])
         yield {"Segmenter": name} | f1 | {"Mean of the last three": mean}
+
+
+def dictionaries(_: Options) -> Rows:
+    """F1 of `default` with a soft user dictionary. The second list is the ideal one: the gold's own
+    words that pd98 lacks and that occur twice or more."""
+    trained, known = model("default"), {word for words in sentences(PD98) for word in words}
+    with_jieba = trained.segmenter()
+    with_jieba.load_userdict(DICTIONARY.locate())
+    rows: dict[str, dict[str, float]] = defaultdict(dict)
+    for name, gold in ({"PKU": PKU_GOLD} | DOMAINS).items():
+        uses = Counter(word for words in sentences(gold) for word in words)
+        with_ideal = trained.segmenter()
+        for word in (word for word in uses if uses[word] > 1 and word not in known):
+            with_ideal.add_word(word)
+        rows["None"][name] = trained.f1(gold)
+        rows["jieba's `dict.txt`"][name] = score(with_jieba.cut, gold)["f1"]
+        rows["The gold's repeated unseen words"][name] = score(with_ideal.cut, gold)["f1"]
+    for name, scores in rows.items():
+        yield {"User dictionary": name} | scores
+
+
+def search(_: Options) -> Rows:
+    """The share of the gold's words of two characters or more that are among the tokens, at their
+    place. In brackets, such tokens for each such word."""
+    jieba.setLogLevel(logging.WARNING)
+    stock_model = Segmenter.load()
+    tokenizers = {
+        "The stock model, plain": stock_model.tokenize,
+        "The stock model, search mode": partial(stock_model.tokenize, mode="search"),
+        "jieba, search mode": partial(jieba.tokenize, mode="search"),
+    }
+    for name, tokenize in tokenizers.items():
+        results = {domain: _search_recall(tokenize, gold) for domain, gold in DOMAINS.items()}
+        results["Mean"] = np.mean(list(results.values()), axis=0)
+        yield {"Tokens": name} | {
+            domain: f"{found:.3f} ({given:.2f})" for domain, (found, given) in results.items()
+        }
+
+
+def _search_recall(tokenize: Callable, gold: Path) -> tuple[float, float]:
+    wanted = found = given = 0
+    for words in sentences(gold):
+        spans = {(start, end) for start, end in _spans(words) if end - start > 1}
+        tokens = [(start, end) for _, start, end in tokenize("".join(words)) if end - start > 1]
+        wanted += len(spans)
+        found += len(spans.intersection(tokens))
+        given += len(tokens)
+    return found / wanted, given / wanted
+
+
+def _spans(words: list[str]) -> set[tuple[int, int]]:
+    return set(pairwise(accumulate(map(len, words), initial=0)))
 
 
 def pku(_: Options) -> Rows:
@@ -182,13 +234,13 @@ def calibration(_: Options) -> Rows:
 def _verdicts(segmenter: Segmenter, gold: Path) -> Iterator[tuple[float, bool]]:
     """Each predicted word's probability, and whether it is right."""
     for words in sentences(gold):
-        text, spans = "".join(words), set(pairwise(accumulate(map(len, words), initial=0)))
+        text, spans = "".join(words), _spans(words)
         tokens = zip(segmenter.tokenize(text), segmenter.probabilities(text), strict=True)
         yield from ((given, (start, end) in spans) for (_, start, end), given in tokens)
 
 
 if __name__ == "__main__":
     main(
-        [stock, pku, small, l1, fine_tuning, ranks, rules, calibration],
+        [stock, dictionaries, search, pku, small, l1, fine_tuning, ranks, rules, calibration],
         l1={"default": "0.5,1,2", "metavar": "X,Y", "help": "the penalties for l1 to try"},
     )

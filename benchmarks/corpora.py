@@ -20,7 +20,7 @@ PD98, PD98_POS = FOLDER / "pd98_train.utf8", FOLDER / "pd98_train_pos.utf8"
 PKU_GOLD, PKU_TEXT = FOLDER / "pku_test_gold.utf8", FOLDER / "pku_test.utf8"
 PKU_WORDS, CITYU = FOLDER / "pku_training_words.utf8", FOLDER / "cityu_test_gold.utf8"
 GSD_DEV, GSD_TEST = FOLDER / "gsdsimp_dev.conllu", FOLDER / "gsdsimp_test.conllu"
-FR, ZX, PT = (FOLDER / f"{name}_gold.utf8" for name in ("fr", "zx", "pt"))
+DOMAINS = {name: FOLDER / f"{name.lower()}_gold.utf8" for name in ("FR", "ZX", "PT")}
 CONLL_TRAIN, CONLL_TEST = FOLDER / "conll2000_train.txt", FOLDER / "conll2000_test.txt"
 CONLL_TEMPLATES = Path(__file__).parents[1] / "data" / "templates" / "conll2000.txt"
 

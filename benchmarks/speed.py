@@ -27,13 +27,13 @@ from benchmarks.processes import (
 )
 from benchmarks.report import Options, Row, Rows, bandwidth, duration, main, size, times
 from memm_mpi import Segmenter
+from memm_mpi.stock.sources import DICTIONARY
 
 _LAYOUTS = {
     "threads": {},
     "2 ranks, root": {"launcher": mpirun(2)},
     "2 ranks, sharded": {"launcher": mpirun(2), "partition": "sharded"},
 }
-JIEBA_DICTIONARY = Path(jieba.__file__).with_name("dict.txt")
 _USER_WORDS = 100
 _CUT_ROUNDS = 3  # For each of --repeats, as one round is over in a moment.
 
@@ -104,7 +104,7 @@ def cut(options: Options) -> Rows:
         cutters[f"`{preset}`"] = plain.cut
         cutters[f"`{preset}` with {_USER_WORDS} soft user words"] = customised.cut
     with_all = model("default").segmenter()
-    with_all.load_userdict(JIEBA_DICTIONARY)
+    with_all.load_userdict(DICTIONARY.locate())
     cutters["`default` with all of jieba's dictionary"] = with_all.cut
     cutters["The stock model"] = Segmenter.load().cut
     rates = medians(
