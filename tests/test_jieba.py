@@ -2,6 +2,7 @@
 
 import inspect
 import io
+import logging
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -182,3 +183,14 @@ def test_importing_loads_nothing_heavy():
     modules = set(run(sys.executable, "-c", program).stdout.split())
     assert "memm_mpi.jieba" in modules
     assert modules.isdisjoint({"numpy", "numba", "h5py", "jieba", "memm_mpi.model"})
+
+
+def test_the_log_level_quietens_the_stock_model_and_loads_nothing(caplog, loads):
+    caplog.set_level(logging.INFO, "memm_mpi")  # Also restores the level afterwards.
+    log = logging.getLogger("memm_mpi.stock.building")
+    jieba.setLogLevel(logging.ERROR)
+    log.warning("hidden")
+    jieba.setLogLevel("INFO")
+    log.info("shown")
+    assert caplog.messages == ["shown"]
+    assert not loads

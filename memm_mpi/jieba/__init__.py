@@ -4,6 +4,7 @@ Names, arguments and return types are jieba's. `HMM` and `use_paddle` choose amo
 have no effect here. docs/jieba.md lists all that differs.
 """
 
+import logging
 import re
 from collections.abc import Iterable, Iterator
 from os import PathLike
@@ -21,6 +22,7 @@ __all__ = [
     "lcut",
     "lcut_for_search",
     "load_userdict",
+    "setLogLevel",
     "suggest_freq",
     "tokenize",
 ]
@@ -108,6 +110,11 @@ def suggest_freq(segment: str | Iterable[str | bytes], tune: bool = False) -> in
     if tune:
         add_word("".join(parts), freq)
     return freq
+
+
+def setLogLevel(log_level: int | str) -> None:
+    """Set the level of the logger `memm_mpi`, which reports the building of the stock model."""
+    logging.getLogger("memm_mpi").setLevel(log_level)
 
 
 def _text(value: str | bytes) -> str:
