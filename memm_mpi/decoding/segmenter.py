@@ -156,10 +156,11 @@ class Segmenter:
         return "the rules allow no cut inside it" if forbidden[:, begins_word].all() else None
 
     def _listing(self, text: str) -> Callable[[int, int], bool]:
-        """Whether a span of the text is in the user's dictionary or the model's lexicon."""
+        """Whether a span of the text is in the user's dictionary or a word of the model's."""
         columns, entries = self._model.schema.columns, self._dictionary.entries
         if self._lexicon is None:
-            self._lexicon = frozenset(columns.fold("\n".join(columns.listed.words)).split("\n"))
+            words = "\n".join([*columns.known.words, *columns.listed.words])
+            self._lexicon = frozenset(columns.fold(words).split("\n"))
         lexicon, folded = self._lexicon, columns.fold(text)
 
         def is_listed(start: int, stop: int) -> bool:

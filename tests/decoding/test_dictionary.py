@@ -199,3 +199,10 @@ def test_search_mode_finds_listed_words_inside_tokens(segmenter):
 def test_search_mode_finds_the_lexicons_words(write):
     segmenter = Segmenter(train([["中华人民共和国"]] * 30, lexicon=write("人民\n共和国\n")))
     assert {"人民", "共和国", "中华人民共和国"} <= set(segmenter.cut_for_search("中华人民共和国"))
+
+
+def test_search_mode_finds_known_words_inside_tokens():
+    segmenter = Segmenter(
+        train([["清华大学", "很", "大"], ["他", "在", "清华"], ["上", "大学"]] * 30)
+    )
+    assert segmenter.cut_for_search("清华大学很大") == ["清华", "清华大学", "大学", "很", "大"]
