@@ -357,4 +357,4 @@ def test_help_version_and_exit_statuses(command):
     ):
         assert f"Usage: memm-mpi {name}" in command(f"{name} -h")
         assert command(f"{name} --help") == command(f"{name} -h")
-    assert command("segment -m missing.h5", status=1) == command("segment", status=2) == ""
+    assert command("segment -m missing.h5", status=1) == command("tag", status=2) == ""

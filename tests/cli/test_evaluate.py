@@ -45,7 +45,7 @@ def test_a_tag_unseen_in_training_is_a_miss(chunker, tmp_path):
 
 def test_no_flag_is_silently_ignored(chunker):
     for flags, cause in [
-        ([], "either -m MODEL or --predicted"),
+        (["-m", chunker, "--predicted", SAMPLE], "either -m MODEL or --predicted"),
         (["--predicted", SAMPLE, "--user-dict", SAMPLE], "--user-dict is only for -m"),
         (["-m", chunker, "--vocabulary", SAMPLE], "--vocabulary is only for segmentation"),
         (["-m", chunker, "--task", "segment"], "a model for --task tag"),
