@@ -3,15 +3,16 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from memm_mpi.arrays import U32x2
 from memm_mpi.corpus.labels import LabelSet
-from memm_mpi.corpus.shard import Sentences
+from memm_mpi.corpus.shard import Piece, Sentences
 from memm_mpi.errors import InputError
 from memm_mpi.features.columns import Columns
 from memm_mpi.features.padding import PAD
 from memm_mpi.features.templates import Plan, Table, TemplateSet
 from memm_mpi.tasks import Task
-from memm_mpi.threads import Threads
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,10 @@ class Schema:
     def plan(self) -> Plan:
         return self.templates.plan(self.columns.derived(self.templates.columns))
 
-    def derive(self, sentences: Sentences, threads: Threads) -> U32x2:
+    def derive(self, sentences: Sentences) -> U32x2:
         """(column, padded position), as `plan` numbers the columns."""
-        return self.columns.derive(sentences, self.templates.columns, self.plan.radius, threads)
+        derive = self.columns.deriver(self.templates.columns, self.plan.radius)
+        return derive(Piece(sentences, np.arange(len(sentences.lengths))))
 
     def require_task(self, name: str) -> None:
         if self.task.name != name:

@@ -100,6 +100,9 @@ class Settings:
         lowest=1,
         highest=limits.THREADS,
     )
+    scratch: File | None = _option(
+        None, str, "Keep the examples in files in this folder, and not in memory.", "DIR"
+    )
     checkpoint: File | None = _option(
         None, str, "Save the optimiser's state here, now and then and on a signal.", "FILE"
     )

@@ -78,6 +78,3 @@ class Threads:
         """(start, stop) of each thread's part of a vector. A short one is not worth sharing."""
         parts = min(self.count, 1 + size // 65536)
         return list(pairwise([*(size * part // parts // 16 * 16 for part in range(parts)), size]))
-
-
-ONE_THREAD = Threads(1)  # It starts none, so it needs no closing.

@@ -62,7 +62,9 @@ def train(corpus: tuple[str, ...], output: str | None, stop_file: str | None, **
 @click.command()
 @click.argument("corpus", nargs=-1, required=True)
 @click.option("-o", "--output", metavar="FEATURES.h5", required=True, help="The feature store.")
-@options.settings([*(name for name, each in OPTIONS.items() if each.shapes_features), "threads"])
+@options.settings(
+    [*(name for name, each in OPTIONS.items() if each.shapes_features), "threads", "scratch"]
+)
 def featurize(corpus: tuple[str, ...], output: str, **flags: Any) -> None:
     """Extract features once, to train on many times.
 

@@ -63,6 +63,9 @@ class Segmented:
         kept = np.repeat(keep, self.lengths)
         return Segmented(self.codes[kept], self.tags[kept], self.lengths[keep])
 
+    def part(self, sentences: slice, tokens: slice) -> "Segmented":
+        return Segmented(self.codes[tokens], self.tags[tokens], self.lengths[sentences])
+
     def tag_names(self) -> set[str]:
         return set(BMES)
 

@@ -77,6 +77,10 @@ class Tagged:
         *columns, tags = (list(compress(column, kept)) for column in (*self.columns, self.tags))
         return Tagged(columns, tags, self.lengths[keep])
 
+    def part(self, sentences: slice, tokens: slice) -> "Tagged":
+        columns = [column[tokens] for column in self.columns]
+        return Tagged(columns, self.tags[tokens], self.lengths[sentences])
+
     def tag_names(self) -> set[str]:
         return set(self.tags)
 

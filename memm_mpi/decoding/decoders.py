@@ -12,7 +12,6 @@ from memm_mpi.decoding.segmenter import Segmenter
 from memm_mpi.decoding.tagger import Tagger
 from memm_mpi.errors import InputError
 from memm_mpi.lattice.sentence import Lattice
-from memm_mpi.threads import ONE_THREAD
 
 Answers = Iterator[tuple[list[str], list[str]]]  # For each sentence, the gold's and the model's.
 
@@ -51,7 +50,7 @@ class TextDecoder(Segmenter):
         words = self._lattice(text)
         codes = to_codes(text)[words.origins]
         sentence = Segmented(codes, np.zeros(len(codes), np.uint8), np.array([len(codes)]))
-        columns = self._model.schema.derive(sentence, ONE_THREAD)
+        columns = self._model.schema.derive(sentence)
         return Trace([*map(chr, codes)], columns, words.lattice)
 
 
@@ -71,7 +70,7 @@ class TokenDecoder(Tagger):
         tokens = [token.rsplit("/", width - 1) for token in text.split()]
         if any(len(token) < width for token in tokens):
             raise InputError(f"give each token its {width} columns, apart by slashes, as in the/DT")
-        columns = self._schema.derive(self._sentences([tokens]), ONE_THREAD)
+        columns = self._schema.derive(self._sentences([tokens]))
         return Trace(text.split(), columns, self._lattice(tokens))
 
 

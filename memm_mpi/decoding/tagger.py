@@ -16,7 +16,6 @@ from memm_mpi.lattice.sentence import Lattice
 from memm_mpi.lattice.viterbi import best_paths
 from memm_mpi.model import Model
 from memm_mpi.settings import File
-from memm_mpi.threads import ONE_THREAD
 
 # A token's columns. A plain string is a token with one column.
 Token = str | Sequence[str]
@@ -79,7 +78,7 @@ class Tagger:
 
     def _scores(self, given: Iterable[Iterable[Token]]) -> tuple[F32x2, I64]:
         sentences = self._sentences(given)
-        columns = self._schema.derive(sentences, ONE_THREAD)
+        columns = self._schema.derive(sentences)
         return scores_of(self._weights, columns, len(self._schema.tags)), sentences.lengths
 
     def _sentences(self, given: Iterable[Iterable[Token]]) -> Tagged:

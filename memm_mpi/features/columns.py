@@ -1,15 +1,17 @@
 """How a task's sentences become columns of symbols."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol, Self
 
 from memm_mpi.arrays import Array, U32x2
-from memm_mpi.corpus.shard import Shard
+from memm_mpi.corpus.shard import Piece, Shard
 from memm_mpi.errors import InputError
 from memm_mpi.features.lexicon import WordList
 from memm_mpi.parallel.communicator import Communicator
 from memm_mpi.threads import Threads
+
+Deriver = Callable[[Piece], U32x2]
 
 
 class Archive(Protocol):
@@ -64,11 +66,11 @@ class Columns(ABC):
 
     @abstractmethod
     def derived(self, used: Sequence[str]) -> list[str]:
-        """The columns that `derive` gives, in order."""
+        """The columns that a deriver gives, in order."""
 
     @abstractmethod
-    def derive(self, sentences: Any, used: Sequence[str], radius: int, threads: Threads) -> U32x2:
-        """(column, padded position)"""
+    def deriver(self, used: Sequence[str], radius: int) -> Deriver:
+        """It gives a piece's symbols by (column, padded position), and may run on any thread."""
 
     def uses_folds(self, used: Sequence[str]) -> bool:
         return False

@@ -1,61 +1,111 @@
 """Tagged sentences with their features extracted: what training runs on and a store holds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from memm_mpi.arrays import I64, U16, Array, U32x2
-from memm_mpi.corpus.shard import Shard
-from memm_mpi.features.hashing import distinct, keys_along
-from memm_mpi.features.padding import NO_TAG, token_mask
+from memm_mpi.arrays import I64, U16, U32, Array, I64x2, U8x2, U32x2, signed
+from memm_mpi.features.hashing import Numbering, keys_along
+from memm_mpi.features.padding import NO_TAG
 from memm_mpi.features.rows import Rows, new_rows
 from memm_mpi.features.templates import Plan, Table
+from memm_mpi.kernels import kernel
+from memm_mpi.spool import Scratch, Spool
 from memm_mpi.threads import Threads
 
 
-@dataclass
-class Examples:
-    """Arrays by position are padded, as `padding` lays them out."""
+class ExamplePiece(NamedTuple):
+    """Whole sentences. Arrays by position are padded, as `padding` lays them out."""
 
-    rows: list[Rows]  # For each table, the values that occur here.
     row_numbers: U32x2  # (table, position), counting rows from 1. 0 where no template looks.
     tags: U16  # By position.
     lengths: I64  # By sentence.
     sentence_ids: I64  # By sentence: its number in the whole corpus.
 
 
-def extract(
-    tables: list[Table], plan: Plan, columns: U32x2, tags: Array, shard: Shard, threads: Threads
-) -> Examples:
-    """`tags` has one entry for each token, with no padding."""
-    lengths = shard.sentences.lengths
-    is_token = token_mask(lengths, plan.radius)
-    padded_tags = np.full(len(is_token), NO_TAG, np.uint16)
-    padded_tags[is_token] = tags
-    row_numbers = np.empty((len(tables), len(is_token)), np.uint32)
+@dataclass
+class Examples:
+    rows: list[Rows]  # For each table, the values that occur here.
+    pieces: Spool[ExamplePiece]
 
-    def extract_table(number: int) -> Rows:
-        atoms = plan.atoms[plan.atom_bounds[number] : plan.atom_bounds[number + 1]]
+
+class Derived(NamedTuple):
+    """A piece whose columns are ready, and whose row numbers are yet to be filled in."""
+
+    columns: U32x2
+    piece: ExamplePiece
+
+
+class ExamplesBuilder:
+    """Numbers each table's rows in order of first use, over all the pieces."""
+
+    def __init__(self, tables: list[Table], plan: Plan, scratch: Scratch) -> None:
+        self._tables, self._plan = tables, plan
+        self._pieces: Spool[ExamplePiece] = scratch.spool()
+        self._numberings = [Numbering() for _ in tables]
+        self._values = [[np.zeros((0, len(table.shape)), np.uint32)] for table in tables]
+
+    def add(self, batch: Sequence[Derived], threads: Threads) -> None:
+        def number_rows(table: int) -> None:
+            for derived in batch:
+                self._number_rows(table, *derived)
+
+        threads.map(number_rows, range(len(self._tables)))
+        for derived in batch:
+            self._pieces.append(derived.piece)
+
+    def finish(self) -> Examples:
+        by_table = zip(self._values, self._numberings, strict=True)
+        rows = [new_rows(np.concatenate(values), each.counts) for values, each in by_table]
+        return Examples(rows, self._pieces)
+
+    def _number_rows(self, table: int, columns: U32x2, piece: ExamplePiece) -> None:
+        atoms = self._plan.atoms[slice(*self._plan.atom_bounds[table : table + 2])]
+        is_token = piece.tags != NO_TAG
         looked_at = np.zeros_like(is_token)
-        for template in tables[number].templates:
+        for template in self._tables[table].templates:
             looked_at |= np.roll(is_token, template.shift)
-        found = distinct(keys_along(columns, atoms), looked_at)
-        row_numbers[number] = found.numbers
-        values = columns[atoms[:, 0], found.firsts[:, None] + atoms[:, 1]]
-        return new_rows(values, found.counts)
-
-    rows = threads.map(extract_table, range(len(tables)))
-    return Examples(rows, row_numbers, padded_tags, lengths, shard.sentence_ids)
+        keys = keys_along(columns, atoms)
+        firsts = self._numberings[table].add(keys, looked_at, piece.row_numbers[table])
+        self._values[table].append(columns[atoms[:, 0], firsts[:, None] + atoms[:, 1]])
 
 
-def observe_pairs(examples: Examples, number: int, table: Table, tag_count: int) -> Array:
-    """The `observed` bits of one table's rows."""
-    positions = np.flatnonzero(examples.tags != NO_TAG)
-    tags = examples.tags[positions].astype(np.int64)
-    size = -(-len(table.templates) * tag_count // 8)
-    observed = np.zeros((len(examples.rows[number]), size), np.uint8)
-    for cell, template in enumerate(table.templates):
-        row = examples.row_numbers[number, positions + template.shift].astype(np.int64) - 1
-        byte, bit = np.divmod(cell * tag_count + tags, 8)
-        np.bitwise_or.at(observed.reshape(-1), row * size + byte, (128 >> bit).astype(np.uint8))
+def observe_pairs(examples: Examples, tables: list[Table], tag_count: int) -> list[Array]:
+    """The `observed` bits of each table's rows."""
+    observed = [
+        np.zeros((len(rows), -(-len(table.templates) * tag_count // 8)), np.uint8)
+        for rows, table in zip(examples.rows, tables, strict=True)
+    ]
+    for piece in examples.pieces:
+        for row_numbers, table, bits in zip(piece.row_numbers, tables, observed, strict=True):
+            for cell, template in enumerate(table.templates):
+                _observe(row_numbers, piece.tags, template.shift, cell * tag_count, bits)
     return observed
+
+
+@kernel
+def _observe(row_numbers: U32, tags: U16, shift: int, first_pair: int, observed: U8x2) -> None:
+    for i in range(len(tags)):
+        if tags[i] != NO_TAG and row_numbers[i + shift]:
+            pair = first_pair + signed(tags[i])
+            observed[signed(row_numbers[i + shift]) - 1, pair // 8] |= 128 >> pair % 8
+
+
+def count_transitions(pieces: Spool[ExamplePiece], tags: int) -> I64x2:
+    """(previous, next) counts, in which index `tags` is the sentence's edge."""
+    counts = np.zeros((tags + 1, tags + 1), np.int64)
+    for piece in pieces:
+        _count_transitions(piece.tags, counts)
+    counts[tags, tags] = 0
+    return counts
+
+
+@kernel
+def _count_transitions(gold: U16, counts: I64x2) -> None:
+    previous = edge = len(counts) - 1
+    for i in range(len(gold)):
+        tag = edge if gold[i] == NO_TAG else signed(gold[i])
+        counts[previous, tag] += 1
+        previous = tag

@@ -84,44 +84,75 @@ class Distinct(NamedTuple):
     counts: I64
 
 
+class Numbering:
+    """Numbers keys from 1 in order of first appearance, over any number of batches."""
+
+    def __init__(self, room: int = _FIRST_ROOM) -> None:
+        # A small table is a fast one, and running out of room shows early.
+        self._table, self._counts, self._size = empty_table(room), np.zeros(room, np.int64), 0
+
+    @property
+    def counts(self) -> I64:
+        return self._counts[: self._size]
+
+    def add(self, keys: U64, wanted: Array, numbers: U32) -> I64:
+        """Fill `numbers`, with 0 where a key is not wanted. Returns where new keys first appear."""
+        firsts, before = np.empty(len(keys), np.int64), self._size
+        progress = np.array([0, before])
+        while True:
+            found = Distinct(numbers, firsts, self._counts)
+            _number_keys(keys, wanted.view(np.uint8), self._table, found, before, progress)
+            read, self._size = progress.tolist()
+            if read == len(keys):
+                return firsts[: self._size - before].copy()
+            # As if new keys kept coming at the same rate.
+            projected = before + (self._size - before) * len(keys) // max(read, 1)
+            self._grow(min(max(projected + projected // 4, 2 * before), _MOST_GROWTH * self._size))
+
+    def _grow(self, room: int) -> None:
+        old, self._table = self._table, empty_table(room + 1)
+        _rehash(old, self._table)
+        self._counts = np.pad(self._counts, (0, room + 1 - len(self._counts)))
+
+
 def distinct(keys: U64, wanted: Array | None = None) -> Distinct:
     """Like `np.unique` without the sort."""
-    keys = np.ascontiguousarray(keys)
-    wanted = np.ones(len(keys), np.uint8) if wanted is None else wanted.view(np.uint8)
-    numbers = np.empty(len(keys), np.uint32)
-    # A small table is a fast one, and running out of room shows early.
-    room = min(len(keys), _FIRST_ROOM) + 1
-    while True:
-        found = Distinct(numbers, np.empty(room, np.int64), np.zeros(room, np.int64))
-        size = _number_keys(keys, wanted, empty_table(room), found)
-        if size >= 0:
-            return Distinct(numbers, found.firsts[:size], found.counts[:size])
-        keys_read = -size
-        projected = room * len(keys) // keys_read  # If new keys keep coming at the same rate.
-        with_slack = projected + projected // 4
-        room = min(with_slack, _MOST_GROWTH * room, len(keys)) + 1
+    numbering, numbers = Numbering(min(len(keys), _FIRST_ROOM) + 1), np.empty(len(keys), np.uint32)
+    wanted = np.ones(len(keys), np.uint8) if wanted is None else wanted
+    firsts = numbering.add(np.ascontiguousarray(keys), wanted, numbers)
+    return Distinct(numbers, firsts, numbering.counts)
 
 
 @kernel
-def _number_keys(keys: U64, wanted: U8, table: U64x2, found: Distinct) -> int:
-    """Returns how many are distinct or, negated, how many were read before room ran out."""
-    size = 0
-    for i in range(len(keys)):
+def _number_keys(
+    keys: U64, wanted: U8, table: U64x2, found: Distinct, before: int, progress: I64
+) -> None:
+    """Go on until the keys or the room run out. `progress` is (keys read, keys numbered)."""
+    i, size = progress[0], progress[1]
+    while i < len(keys):
         if i + _LOOK_AHEAD < len(keys):
             _prefetch_slot(table, keys[i + _LOOK_AHEAD])
         found.numbers[i] = 0
-        if not wanted[i]:
-            continue
-        slot = probe(table, keys[i])
-        if not table[slot, 1]:
-            if size == len(found.firsts):
-                return -i
-            found.firsts[size] = i
-            size += 1
-            table[slot, 0], table[slot, 1] = keys[i], size
-        found.numbers[i] = table[slot, 1]
-        found.counts[signed(table[slot, 1]) - 1] += 1
-    return size
+        if wanted[i]:
+            slot = probe(table, keys[i])
+            if not table[slot, 1]:
+                if size == len(found.counts):
+                    break
+                found.firsts[size - before] = i
+                size += 1
+                table[slot, 0], table[slot, 1] = keys[i], size
+            found.numbers[i] = table[slot, 1]
+            found.counts[signed(table[slot, 1]) - 1] += 1
+        i += 1
+    progress[0], progress[1] = i, size
+
+
+@kernel
+def _rehash(old: U64x2, table: U64x2) -> None:
+    for i in range(len(old)):
+        if old[i, 1]:
+            slot = probe(table, old[i, 0])
+            table[slot, 0], table[slot, 1] = old[i, 0], old[i, 1]
 
 
 def empty_table(room: int) -> U64x2:

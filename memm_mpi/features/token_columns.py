@@ -12,11 +12,10 @@ import numpy as np
 from memm_mpi.arrays import U32x2
 from memm_mpi.corpus import Tagged
 from memm_mpi.errors import InputError
-from memm_mpi.features.columns import Archive, Columns, TrainingText
+from memm_mpi.features.columns import Archive, Columns, Deriver, TrainingText
 from memm_mpi.features.lexicon import WordList
 from memm_mpi.features.padding import PAD, token_mask
 from memm_mpi.features.template_files import BIAS
-from memm_mpi.threads import Threads
 
 _UNSEEN = PAD - 1
 _NAME = re.compile(r"c(0|[1-9]\d{0,5})(?:\.(\w+))?")
@@ -82,9 +81,13 @@ class TokenColumns(Columns):
 
     def learn(self, text: TrainingText, used: Sequence[str]) -> tuple[Self, Self]:
         """New symbols go after the old, on whose numbers an `init` model relies."""
-        tokens, mine = self._tokens(text.shard.sentences), set[str]()  # type: ignore[arg-type]
-        for source, spell in map(_spelling, used):
-            mine.update(map(spell, set(tokens[source])))
+        spellings, mine = [*map(_spelling, used)], set[str]()
+        types: dict[int, set[str]] = {source: set() for source, _ in spellings}
+        for piece in text.shard:
+            for source, tokens in types.items():
+                tokens.update(piece.sentences.columns[source])  # type: ignore[union-attr]
+        for source, spell in spellings:
+            mine.update(map(spell, types[source]))
         by_rank = text.comm.gather(mine)
 
         def merge() -> list[str]:
@@ -99,9 +102,10 @@ class TokenColumns(Columns):
     def derived(self, used: Sequence[str]) -> list[str]:
         return list(used)
 
-    def derive(
-        self, sentences: Tagged, used: Sequence[str], radius: int, threads: Threads
-    ) -> U32x2:
+    def deriver(self, used: Sequence[str], radius: int) -> Deriver:
+        return lambda piece: self._derive(piece.sentences, used, radius)  # type: ignore[arg-type]
+
+    def _derive(self, sentences: Tagged, used: Sequence[str], radius: int) -> U32x2:
         tokens, is_token = self._tokens(sentences), token_mask(sentences.lengths, radius)
         columns = np.full((len(used), len(is_token)), PAD, np.uint32)
         # Spell each distinct token once.
@@ -115,7 +119,7 @@ class TokenColumns(Columns):
         return columns
 
     def _tokens(self, sentences: Tagged) -> list[list[str]]:
-        return sentences.columns or [[]] * self.width  # An empty shard has no columns.
+        return sentences.columns or [[]] * self.width  # With no sentences, no columns.
 
     @cached_property
     def _numbers(self) -> dict[str, int]:

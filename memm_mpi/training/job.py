@@ -15,6 +15,7 @@ from memm_mpi.model import Model
 from memm_mpi.parallel.communicator import Communicator
 from memm_mpi.parallel.resources import fair_threads
 from memm_mpi.settings import File, Settings
+from memm_mpi.spool import Scratch
 from memm_mpi.threads import Threads
 from memm_mpi.training.clock import Clock
 from memm_mpi.training.config import Config
@@ -44,19 +45,19 @@ class Job:
 
     def featurize(self, corpus: Corpus, path: File) -> Dataset:
         self.comm.from_root(lambda: check_writable(path))
-        with self._threads() as threads:
-            _, dataset = Loader(self.settings, self._init(), self.comm, threads).load(corpus)
-        write_store(dataset, path, self.comm)
+        with self._threads() as threads, Scratch(self.settings.scratch) as scratch:
+            loader = Loader(self.settings, self._init(), self.comm, threads, scratch)
+            _, dataset = loader.load(corpus)
+            write_store(dataset, path, self.comm)
         return dataset
 
     def train(self, corpus: Corpus) -> Model | None:
         """The model on rank 0, and None elsewhere."""
         comm, clock = self.comm, Clock()
         sentence_folds, init = comm.from_root(self._check_checkpoint), self._init()
-        with self._threads() as threads:
-            config, dataset = Loader(self.settings, init, comm, threads, sentence_folds).load(
-                corpus
-            )
+        with self._threads() as threads, Scratch(self.settings.scratch) as scratch:
+            loader = Loader(self.settings, init, comm, threads, scratch, sentence_folds)
+            config, dataset = loader.load(corpus)
             objective, counts = set_up(config, dataset, init, comm, threads, clock)
             parameters = objective.parameters
             monitor = self._monitor(config, dataset, objective, counts, threads, clock)

@@ -5,13 +5,13 @@ import numpy as np
 from memm_mpi.arrays import I64x2
 from memm_mpi.dataset import Dataset
 from memm_mpi.errors import InputError
+from memm_mpi.features.examples import count_transitions
 from memm_mpi.model import Model
 from memm_mpi.parallel.communicator import Communicator
 from memm_mpi.parallel.resources import require_memory
 from memm_mpi.threads import Threads
 from memm_mpi.training.clock import Clock
 from memm_mpi.training.config import Config
-from memm_mpi.training.objective.likelihood import count_transitions
 from memm_mpi.training.objective.losses import LOSSES
 from memm_mpi.training.objective.objective import Objective
 from memm_mpi.training.optimise.lbfgs import BYTES_PER_WEIGHT
@@ -30,7 +30,7 @@ def set_up(
 ) -> tuple[Objective, I64x2]:
     """Also returns the counts of transitions, in the whole corpus and that of `init`."""
     tags, is_sharded = len(dataset.schema.tags), config.partition == "sharded"
-    seen = count_transitions(dataset.train.tags, tags)
+    seen = count_transitions(dataset.train.pieces, tags)
     counts = comm.allreduce(seen.reshape(-1).astype(float)).reshape(seen.shape).astype(np.int64)
     counts += init.transitions.counts if init else 0
 

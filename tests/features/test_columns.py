@@ -5,10 +5,10 @@ from itertools import pairwise
 import numpy as np
 
 from memm_mpi.corpus import Segmented
+from memm_mpi.corpus.shard import Piece
 from memm_mpi.features.lexicon import WordList
 from memm_mpi.features.text.columns import TextColumns
 from memm_mpi.features.token_columns import shape
-from memm_mpi.threads import ONE_THREAD
 
 symbol_text = TextColumns.blank(1).symbol_text
 
@@ -16,7 +16,7 @@ symbol_text = TextColumns.blank(1).symbol_text
 def columns_of(text, counts):
     words, used = WordList(list(counts), np.array(list(counts.values()), int)), ["listed.begin"]
     columns = TextColumns.blank(1).with_lexicon(words)
-    derived = columns.derive(Segmented.from_text(text), used, 1, ONE_THREAD)[:, 1:-1]
+    derived = columns.deriver(used, 1)(Piece(Segmented.from_text(text), None))[:, 1:-1]
     return dict(zip(columns.derived(used), derived.tolist(), strict=True))
 
 

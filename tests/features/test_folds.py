@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 
 from memm_mpi.corpus import Segmented
-from memm_mpi.corpus.shard import Shard
+from memm_mpi.corpus.shard import Piece, Shard
 from memm_mpi.features.columns import TrainingText
 from memm_mpi.features.lexicon import WordList
-from memm_mpi.features.text import folds
+from memm_mpi.features.text.folds import Folds
 from memm_mpi.features.text.vocabulary import count_words
 from memm_mpi.parallel.communicator import Communicator
+from memm_mpi.spool import Spool
 from memm_mpi.threads import Threads
 
 
@@ -22,10 +23,11 @@ def test_counts_leave_out_the_fold_and_some_rare_words(words_per_line):
     types = [chr(0x4E00 + n) * chance.randint(1, 3) for n in range(3000)]
     words = chance.choices(types, [1 / (n + 1) for n in range(3000)], k=30_000)
     lines = [words[at : at + words_per_line] for at in range(0, len(words), words_per_line)]
-    shard = Shard(Segmented.from_words(lines), np.arange(len(lines)), len(lines))
+    piece, shard = Piece(Segmented.from_words(lines), np.arange(len(lines))), Shard(Spool())
+    shard.append(piece)
     text = TrainingText(shard, Communicator(), Threads(2), sentence_folds=False)
-    passages = folds.divide(text)
-    known, seen = count_words(text, passages, WordList())
+    folds = Folds(text)
+    passages, (known, seen) = folds.passages(piece), count_words(text, folds, WordList())
 
     fold_at = np.repeat(passages.folds, passages.lengths)
     assert np.bincount(fold_at) == pytest.approx([len(fold_at) / 10] * 10, rel=0.06)

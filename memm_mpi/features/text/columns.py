@@ -11,17 +11,17 @@ import numpy as np
 from memm_mpi import registry
 from memm_mpi.arrays import F64, U32, I64x2, U32x2, bounds_of
 from memm_mpi.corpus import Segmented
-from memm_mpi.features.columns import Archive, Columns, TrainingText
+from memm_mpi.corpus.shard import Piece
+from memm_mpi.features.columns import Archive, Columns, Deriver, TrainingText
 from memm_mpi.features.folding import Folding
 from memm_mpi.features.lexicon import WordList
 from memm_mpi.features.padding import PAD, padded_bounds
-from memm_mpi.features.text import folds
 from memm_mpi.features.text.characters import Characters
+from memm_mpi.features.text.folds import Folds, undivided
 from memm_mpi.features.text.provider import UNUSED, Provider
 from memm_mpi.features.traditional import traditional_folding
 from memm_mpi.kernels import kernel
 from memm_mpi.kernels.compose import each_of
-from memm_mpi.threads import Threads
 
 PROVIDERS: dict[str, type[Provider]] = {
     name: import_module(f"{__package__}.{name}").PROVIDER for name in registry.TEXT_COLUMNS
@@ -40,7 +40,7 @@ derive_passage = each_of([provider.derive for provider in PROVIDERS.values()])
 @dataclass(frozen=True)
 class TextColumns(Columns):
     providers: dict[str, Any]
-    passages: folds.Passages | None = None  # Of the training text, if these are its columns.
+    folds: Folds | None = None  # Of the training text, if these are its columns.
 
     width = 1
     symbol_count = sys.maxunicode + 1
@@ -84,11 +84,11 @@ class TextColumns(Columns):
         return name
 
     def learn(self, text: TrainingText, used: Sequence[str]) -> tuple[Self, Self]:
-        passages = folds.divide(text)
-        learned = {name: each.learn(text, passages) for name, each in self.providers.items()}
+        folds = Folds(text)
+        learned = {name: each.learn(text, folds) for name, each in self.providers.items()}
         for_others = {name: pair[0] for name, pair in learned.items()}
         for_this_text = {name: pair[1] for name, pair in learned.items()}
-        return type(self)(for_others), type(self)(for_this_text, passages)
+        return type(self)(for_others), type(self)(for_this_text, folds)
 
     def _active(self, used: Sequence[str]) -> list[Provider]:
         wanted = {_OWNERS[column] for column in ("char", *used)}
@@ -105,26 +105,24 @@ class TextColumns(Columns):
         )
         return ProviderStates._make(states)  # type: ignore[attr-defined]
 
-    def derive(
-        self, sentences: Segmented, used: Sequence[str], radius: int, threads: Threads
-    ) -> U32x2:
-        lengths, states = sentences.lengths, self.states(used)
-        passages = self.passages or folds.undivided(lengths)
-        shape = len(self.derived(used)), padded_bounds(lengths, radius)[-1]
-        columns = np.full(shape, PAD, np.uint32)
+    def deriver(self, used: Sequence[str], radius: int) -> Deriver:
+        states, column_count = self.states(used), len(self.derived(used))
 
-        bounds, offsets = bounds_of(lengths), bounds_of(passages.lengths)[:-1]
-        sentence = np.searchsorted(bounds, offsets, "right") - 1
-        starts = offsets + radius * (2 * sentence + 1)
-        spans = np.column_stack([offsets, passages.lengths, starts, passages.shown_folds])
+        def derive(piece: Piece) -> U32x2:
+            assert isinstance(piece.sentences, Segmented)
+            lengths = piece.sentences.lengths
+            passages = self.folds.passages(piece) if self.folds else undivided(lengths)
+            columns = np.full((column_count, padded_bounds(lengths, radius)[-1]), PAD, np.uint32)
 
-        def derive_part(part: slice) -> None:
-            mine = spans[slice(*np.searchsorted(sentence, [part.start, part.stop]))]
-            scratch = np.empty(lengths[part].max(initial=0) + 1)
-            _derive_passages(states, sentences.codes, mine, columns, scratch)
+            offsets = bounds_of(passages.lengths)[:-1]
+            sentence = np.searchsorted(bounds_of(lengths), offsets, "right") - 1
+            starts = offsets + radius * (2 * sentence + 1)
+            spans = np.column_stack([offsets, passages.lengths, starts, passages.shown_folds])
+            scratch = np.empty(lengths.max(initial=0) + 1)
+            _derive_passages(states, piece.sentences.codes, spans, columns, scratch)
+            return columns
 
-        threads.map(derive_part, threads.split(lengths))
-        return columns
+        return derive
 
     def uses_folds(self, used: Sequence[str]) -> bool:
         return any(provider.uses_folds for provider in self._active(used))

@@ -6,15 +6,14 @@ other folds. And it is dropped out: some passages are shown no words, so that ch
 stand alone. Both depend only on the place in the corpus, and so not on the ranks.
 """
 
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from memm_mpi.arrays import I64, Array, bounds_of, expand_runs
+from memm_mpi.arrays import I64, Array, I64x2, bounds_of, expand_runs
 from memm_mpi.corpus import Segmented
+from memm_mpi.corpus.shard import Piece, run_starts
 from memm_mpi.features.columns import TrainingText
-from memm_mpi.parallel.communicator import Communicator
 
 FOLDS = 10
 DROPPED = -1  # As a passage's fold: it is shown no words.
@@ -40,48 +39,51 @@ def undivided(lengths: I64) -> Passages:
     return Passages(lengths, np.zeros_like(lengths), np.zeros(len(lengths), bool))
 
 
-def divide(text: TrainingText) -> Passages:
-    sentences, ids = text.shard.sentences, text.shard.sentence_ids
-    assert isinstance(sentences, Segmented)
-    if text.sentence_folds:  # Those of format version 1, whose checkpoints need them to resume.
-        return Passages(sentences.lengths, ids * FOLDS // text.shard.total, _is_dropped(ids))
-    return _by_characters(sentences, ids, text.comm)
-
-
-def _by_characters(sentences: Segmented, sentence_ids: I64, comm: Communicator) -> Passages:
+class Folds:
     """Folds of equal length, however the text is broken into lines."""
-    bounds = bounds_of(sentences.lengths)
-    word_starts = np.append(0, sentences.word_stops())
+
+    def __init__(self, text: TrainingText) -> None:
+        self._by_sentences, self._sentences = text.sentence_folds, text.shard.total
+        mine = [np.zeros((0, 3), np.int64), *map(_sizes_of_runs, text.shard)]
+        runs = np.concatenate(text.comm.allgather(np.concatenate(mine)))
+        self._first_ids, characters, passages = runs[np.argsort(runs[:, 0])].T.copy()
+        self._characters_before, self._passages_before = bounds_of(characters), bounds_of(passages)
+
+    def passages(self, piece: Piece) -> Passages:
+        lengths, ids = piece.sentences.lengths, piece.sentence_ids
+        if self._by_sentences:  # As in format version 1, whose checkpoints need them to resume.
+            return Passages(lengths, ids * FOLDS // self._sentences, _is_dropped(ids))
+        cuts, first_passages = _cut(piece)
+        per_run = np.diff(first_passages)
+        runs = np.searchsorted(self._first_ids, ids[run_starts(ids)])
+        shifts = self._characters_before[runs] - cuts[first_passages[:-1]]
+        offsets = np.repeat(shifts, per_run) + cuts[:-1]
+        numbers = expand_runs(self._passages_before[runs], per_run)
+        folds = offsets * FOLDS // self._characters_before[-1]
+        return Passages(np.diff(cuts), folds, _is_dropped(numbers))
+
+
+def _cut(piece: Piece) -> tuple[I64, I64]:
+    """The bounds of the passages and, among those, of the runs of neighbouring sentences."""
+    sentences = piece.sentences
+    assert isinstance(sentences, Segmented)
+    cuts = bounds = bounds_of(sentences.lengths)
     marks = [
         np.arange(bounds[long], bounds[long + 1], _PASSAGE)
         for long in np.flatnonzero(sentences.lengths > _LONGEST_PARAGRAPH)
     ]
-    cuts = word_starts[np.searchsorted(word_starts, np.concatenate([bounds, *marks]))]
-    cuts = np.unique(cuts)
+    if marks:
+        word_starts = np.append(0, sentences.word_stops())
+        cuts = np.union1d(bounds, word_starts[np.searchsorted(word_starts, np.concatenate(marks))])
+    return cuts, np.searchsorted(cuts, bounds[np.append(run_starts(piece.sentence_ids), -1)])
 
-    passage_lengths = np.diff(cuts)
-    per_sentence = np.diff(np.searchsorted(cuts, bounds))
-    characters_before, total = _running_total(sentences.lengths, sentence_ids, comm)
-    passages_before, _ = _running_total(per_sentence, sentence_ids, comm)
-    offsets = np.repeat(characters_before - bounds[:-1], per_sentence) + cuts[:-1]
-    numbers = expand_runs(passages_before, per_sentence)
-    return Passages(passage_lengths, offsets * FOLDS // total, _is_dropped(numbers))
+
+def _sizes_of_runs(piece: Piece) -> I64x2:
+    """(first sentence, characters, passages)"""
+    cuts, first_passages = _cut(piece)
+    first_ids = piece.sentence_ids[run_starts(piece.sentence_ids)]
+    return np.column_stack([first_ids, np.diff(cuts[first_passages]), np.diff(first_passages)])
 
 
 def _is_dropped(numbers: Array) -> Array:
     return numbers % _DROPOUT_PERIOD == _DROPOUT_PERIOD - 1
-
-
-def _running_total(lengths: I64, sentence_ids: I64, comm: Communicator) -> tuple[I64, int]:
-    """The sum of `lengths` over all ranks: before each sentence, and in the whole corpus."""
-    bounds = bounds_of(lengths)
-    opens_run = (
-        np.diff(sentence_ids, prepend=-2) != 1
-    )  # Of sentences that are neighbours in the corpus.
-    firsts = np.flatnonzero(opens_run)
-    run_lengths = np.diff(bounds[firsts], append=bounds[-1])
-    runs = sorted(chain(*comm.allgather(list(zip(sentence_ids[firsts], run_lengths, strict=True)))))
-    all_ids, all_lengths = np.array(runs).T
-    before = bounds_of(all_lengths)
-    shifts = before[np.searchsorted(all_ids, sentence_ids[firsts])] - bounds[firsts]
-    return bounds[:-1] + shifts[np.cumsum(opens_run) - 1], int(before[-1])

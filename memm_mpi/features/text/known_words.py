@@ -3,7 +3,7 @@
 from typing import Self
 
 from memm_mpi.features.columns import Archive, TrainingText
-from memm_mpi.features.text.folds import Passages
+from memm_mpi.features.text.folds import Folds
 from memm_mpi.features.text.vocabulary import count_words
 from memm_mpi.features.text.word_columns import WordColumns
 
@@ -11,8 +11,8 @@ from memm_mpi.features.text.word_columns import WordColumns
 class KnownWords(WordColumns):
     list_name = "known"
 
-    def learn(self, text: TrainingText, passages: Passages) -> tuple[Self, Self]:
-        words, counts_by_fold = count_words(text, passages, self.words)
+    def learn(self, text: TrainingText, folds: Folds) -> tuple[Self, Self]:
+        words, counts_by_fold = count_words(text, folds, self.words)
         return type(self)(words), type(self)(words, counts_by_fold)
 
     @classmethod

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self
 
 from memm_mpi.features.columns import Archive, TrainingText
 from memm_mpi.features.folding import Folding
-from memm_mpi.features.text.folds import Passages
+from memm_mpi.features.text.folds import Folds
 
 CHAR = 0  # The row of the `char` column, which is derived first, for other providers to read.
 UNUSED = -1  # As a provider's first row: no template reads its columns.
@@ -29,7 +29,7 @@ class Provider(ABC):
     def state(self, first_row: int, used: Collection[str], folding: Folding) -> Any:
         """`folding` is what makes the `char` column of the text."""
 
-    def learn(self, text: TrainingText, passages: Passages) -> tuple[Self, Self]:
+    def learn(self, text: TrainingText, folds: Folds) -> tuple[Self, Self]:
         """Having seen the text: the provider for any other text, and that for this one."""
         return self, self
 

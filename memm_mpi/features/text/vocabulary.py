@@ -1,17 +1,17 @@
 """The words of the training corpus, counted over all ranks, and as each fold may see them."""
 
-from itertools import chain
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from memm_mpi.arrays import I64, U8, U32, U64, I64x2, bounds_of, expand_runs, to_text
+from memm_mpi.arrays import I64, U8, U32, U64, Array, I64x2, bounds_of, expand_runs, to_text
 from memm_mpi.corpus import E, Segmented
 from memm_mpi.features.columns import TrainingText
 from memm_mpi.features.frozen_hash import frozen_extend
-from memm_mpi.features.hashing import distinct
+from memm_mpi.features.hashing import distinct, locate
 from memm_mpi.features.lexicon import WordList
-from memm_mpi.features.text.folds import FOLDS, Passages
+from memm_mpi.features.text.folds import FOLDS, Folds, Passages, undivided
 from memm_mpi.kernels import kernel
 
 # Real text always has new words. So of the words this rare, each fold misses two in five.
@@ -20,68 +20,100 @@ _MISSED, _OUT_OF = 2, 5
 
 
 class _Tally(NamedTuple):
-    words: list[str]
     keys: U64
     counts: I64x2  # (word, fold)
+    lengths: I64
+    codes: U32  # The words, end to end. They become strings only once all are pooled.
+
+    def take(self, words: Array) -> "_Tally":
+        codes = self.codes[expand_runs(bounds_of(self.lengths)[words], self.lengths[words])]
+        return _Tally(self.keys[words], self.counts[words], self.lengths[words], codes)
+
+    def words(self) -> list[str]:
+        lines = np.insert(self.codes, np.cumsum(self.lengths), ord("\n"))
+        return to_text(lines).split("\n")[:-1]
 
 
-def count_words(
-    text: TrainingText, passages: Passages, earlier: WordList
-) -> tuple[WordList, I64x2]:
+def count_words(text: TrainingText, folds: Folds, earlier: WordList) -> tuple[WordList, I64x2]:
     """All words, commonest first, and their counts as each fold may see them.
 
     `earlier` words come from another corpus, so every fold sees them.
     """
-    sentences, bounds = text.shard.sentences, bounds_of(passages.lengths)
-    assert isinstance(sentences, Segmented)
 
-    def tally(part: slice) -> _Tally:
-        span = slice(bounds[part.start], bounds[part.stop])
-        some = Segmented(sentences.codes[span], sentences.tags[span], passages.lengths[part])
-        return _tally(some, passages.folds[part])
+    def tally_piece(number: int) -> _Tally:
+        piece = text.shard[number]
+        assert isinstance(piece.sentences, Segmented)
+        return _tally(piece.sentences, folds.passages(piece))
 
-    by_rank = text.comm.gather(text.threads.map(tally, text.threads.split(passages.lengths)))
-    return text.comm.from_root(lambda: _merge([*chain(*by_rank)], earlier))
+    comm = text.comm
+    everyone = _pool_stream(text.threads.stream(tally_piece, range(len(text.shard))))
+    if comm.size > 1:  # Each rank sums the words that hash to it, and then all share the sums.
+        homes = (everyone.keys >> 32) % comm.size
+        by_home = [everyone.take(np.flatnonzero(homes == rank)) for rank in range(comm.size)]
+        everyone = _join(comm.allgather(_pool(comm.alltoall(by_home))))
+    return _rank(everyone, earlier)
 
 
-def _tally(sentences: Segmented, folds: I64) -> _Tally:
-    """Only the distinct words become strings."""
+def _tally(sentences: Segmented, passages: Passages) -> _Tally:
     stops = sentences.word_stops()
     keys = np.empty(len(stops), np.uint64)
     _word_keys(sentences.codes, sentences.tags, keys)
     found = distinct(keys)
-    words_so_far = np.searchsorted(stops, np.cumsum(sentences.lengths), "right")
-    word_folds = np.repeat(folds, np.diff(words_so_far, prepend=0))
+    words_so_far = np.searchsorted(stops, np.cumsum(passages.lengths), "right")
+    word_folds = np.repeat(passages.folds, np.diff(words_so_far, prepend=0))
     slots = (len(found.firsts) + 1) * FOLDS
     counts = np.bincount(word_folds + found.numbers * FOLDS, None, slots).reshape(-1, FOLDS)
 
     starts = np.append(0, stops)[found.firsts]
     lengths = stops[found.firsts] - starts
-    lines = np.insert(sentences.codes[expand_runs(starts, lengths)], np.cumsum(lengths), ord("\n"))
-    return _Tally(to_text(lines).split("\n")[:-1], keys[found.firsts], counts[1:])
+    codes = sentences.codes[expand_runs(starts, lengths)]
+    return _Tally(keys[found.firsts], counts[1:], lengths, codes)
 
 
-def _merge(tallies: list[_Tally], earlier: WordList) -> tuple[WordList, I64x2]:
-    old = Segmented.from_words([earlier.words])
-    old_keys = _tally(old, np.zeros_like(old.lengths)).keys
-    keys = np.concatenate([*(tally.keys for tally in tallies), old_keys])
-    found = distinct(keys)
-    own, at = np.zeros((len(found.firsts), FOLDS), np.int64), 0
+def _uncounted(words: list[str]) -> _Tally:
+    sentence = Segmented.from_words([words])
+    tally = _tally(sentence, undivided(sentence.lengths))
+    return tally._replace(counts=np.zeros_like(tally.counts))
+
+
+def _join(tallies: list[_Tally]) -> _Tally:
+    return _Tally(*map(np.concatenate, zip(*tallies, strict=True)))
+
+
+def _pool(tallies: list[_Tally]) -> _Tally:
+    joined = _join(tallies)
+    found = distinct(joined.keys)
+    pooled = joined.take(found.firsts)
+    pooled.counts[:] = 0
+    _add_rows(joined.counts, found.numbers, pooled.counts)
+    return pooled
+
+
+def _pool_stream(tallies: Iterable[_Tally]) -> _Tally:
+    """Pool whenever as many words wait as are pooled: that bounds both the memory and the work."""
+    held, waiting = [_uncounted([])], 0
     for tally in tallies:
-        own[found.numbers[at : at + len(tally.keys)] - 1] += tally.counts
-        at += len(tally.keys)
-    totals = own.sum(axis=1)
-    totals[found.numbers[at:] - 1] += earlier.counts
+        held.append(tally)
+        waiting += len(tally.keys)
+        if waiting > max(len(held[0].keys), 1 << 18):
+            held, waiting = [_pool(held)], 0
+    return _pool(held)
 
-    order = np.lexsort((keys[found.firsts], -totals))
-    spellings = [*chain(*(tally.words for tally in tallies)), *earlier.words]
-    words = WordList([spellings[first] for first in found.firsts[order].tolist()], totals[order])
-    seen = words.counts[:, None] - own[order]
+
+def _rank(tally: _Tally, earlier: WordList) -> tuple[WordList, I64x2]:
+    old = _uncounted(earlier.words)
+    tally = _pool([tally, old]) if earlier.words else tally
+    totals = tally.counts.sum(axis=1)
+    totals[locate(old.keys, tally.keys)] += earlier.counts
+
+    order = np.lexsort((tally.keys, -totals))
+    tally, totals = tally.take(order), totals[order]
+    seen = np.subtract(totals[:, None], tally.counts, out=tally.counts)
     # The words take turns at being missed, by their place in the list and by fold.
     turns = (np.arange(_OUT_OF)[:, None] + _MISSED * np.arange(FOLDS)) % _OUT_OF
     is_missed = np.resize(turns < _MISSED, seen.shape)
     seen[(seen <= _RARE) & is_missed] = 0
-    return words, seen
+    return WordList(tally.words(), totals), seen
 
 
 @kernel
@@ -92,3 +124,10 @@ def _word_keys(codes: U32, tags: U8, keys: U64) -> None:
         keys[word] = key
         ends = tags[i] >= E
         word, key = word + ends, key * np.uint64(not ends)
+
+
+@kernel
+def _add_rows(counts: I64x2, numbers: U32, sums: I64x2) -> None:
+    for word in range(len(counts)):
+        for fold in range(FOLDS):
+            sums[np.int64(numbers[word]) - 1, fold] += counts[word, fold]

@@ -4,25 +4,24 @@ import logging
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
-
-import numpy as np
 
 from memm_mpi.corpus import CorpusReader, Source
 from memm_mpi.corpus.reader import CorpusFile
 from memm_mpi.corpus.shard import Shard
 from memm_mpi.dataset import Dataset, Origin
 from memm_mpi.errors import InputError
-from memm_mpi.features.columns import TrainingText
 from memm_mpi.model import Model
 from memm_mpi.parallel.communicator import Communicator
 from memm_mpi.settings import Settings
+from memm_mpi.spool import IN_MEMORY, Scratch
 from memm_mpi.storage.feature_store import read_store
 from memm_mpi.storage.hdf5 import is_hdf5
 from memm_mpi.tasks import Task
 from memm_mpi.threads import Threads
 from memm_mpi.training.config import Config, FromCorpus, FromStore, choose_task, resolve
-from memm_mpi.training.data.extract import learn_and_extract, with_held_out
+from memm_mpi.training.data.extract import Extractor
 from memm_mpi.training.data.scatter import scatter_files, scatter_sentences
 from memm_mpi.training.data.split import hold_out
 
@@ -35,6 +34,7 @@ class Loader:
     init: Model | None
     comm: Communicator
     threads: Threads
+    scratch: Scratch = IN_MEMORY
     sentence_folds: bool = False  # For a checkpoint of format version 1.
 
     def load(self, corpus: Any) -> tuple[Config, Dataset]:
@@ -53,24 +53,26 @@ class Loader:
 
     def _from_corpus(self, corpus: Any, paths: Sequence[Source] | None) -> tuple[Config, Dataset]:
         comm, task = self.comm, choose_task(self.settings, self.init)
-        shard, files = self._read(paths, task) if paths else scatter_sentences(corpus, task, comm)
-        tags = set().union(*comm.allgather(shard.sentences.tag_names()))
+        if paths:
+            shard, files = self._read(paths, task)
+        else:
+            shard, files = scatter_sentences(corpus, task, comm, self.scratch)
+        tags = set().union(*comm.allgather(shard.tags))
         source = FromCorpus(task, self._width(shard), tags, files[0]["form"], self.sentence_folds)
         config = comm.from_root(lambda: resolve(self.settings, self.init, source))
 
         held_out = None
-        if config.features.dev_fraction:
-            shard, held_out = hold_out(shard, config.features.dev_fraction)
-        text = TrainingText(shard, comm, self.threads, self.sentence_folds)
-        schema, train = learn_and_extract(config.schema, text)
-        (tokens,) = comm.allreduce(np.array([train.lengths.sum()], float))
-        origin = Origin(files, [], shard.total, int(tokens))
+        if fraction := config.features.dev_fraction:
+            shard, held_out = comm.each(partial(hold_out, shard, fraction, self.scratch))
+        origin = Origin(files, [], shard.total, sum(comm.allgather(shard.token_count)))
+        extractor = Extractor(comm, self.threads, self.scratch)
+        schema, train = extractor.learn_and_extract(config.schema, shard, self.sentence_folds)
         dataset = Dataset(schema, origin, config.features, train)
-        return config, with_held_out(dataset, held_out, comm, self.threads) if held_out else dataset
+        return config, dataset if held_out is None else extractor.with_held_out(dataset, held_out)
 
     def _from_store(self, path: Source) -> tuple[Config, Dataset]:
         comm = self.comm
-        dataset = comm.each(lambda: read_store(path, comm.rank, comm.size))
+        dataset = comm.each(lambda: read_store(path, comm.rank, comm.size, self.scratch))
         source = FromStore(path, dataset.schema, dataset.options)
         config = comm.from_root(lambda: resolve(self.settings, self.init, source))
         _log.info("Read the feature store %s.", path)
@@ -81,18 +83,18 @@ class Loader:
         if self._width(shard) != dataset.schema.columns.width:
             raise InputError(f"{path} has other columns than the training corpus")
         dataset = replace(dataset, origin=replace(dataset.origin, dev_files=files))
-        return with_held_out(dataset, shard, self.comm, self.threads)
+        return Extractor(self.comm, self.threads, self.scratch).with_held_out(dataset, shard)
 
     def _read(self, paths: Sequence[Source], task: Task) -> tuple[Shard, list[CorpusFile]]:
         format, encoding = self.settings.format, self.settings.encoding or "utf-8"
         reader = CorpusReader(paths, needs_tags=task.needs_tags, format=format, encoding=encoding)
-        shard, files = scatter_files(reader, task, self.comm, self.threads)
+        shard, files = scatter_files(reader, task, self.comm, self.threads, self.scratch)
         for file in files:
             _log.info("Read %s as %s.", file["name"], file["form"])
         return shard, files
 
     def _width(self, shard: Shard) -> int:
-        return max(self.comm.allgather(shard.sentences.width))  # An empty shard cannot tell.
+        return max(self.comm.allgather(shard.width))  # An empty shard cannot tell.
 
 
 def _paths_in(corpus: Any) -> Sequence[Source] | None:

@@ -5,18 +5,18 @@ shared disk all take one path.
 """
 
 import hashlib
-import itertools
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from memm_mpi.arrays import bounds_of, expand_runs
 from memm_mpi.corpus import Block, CorpusReader
 from memm_mpi.corpus.reader import CorpusFile
-from memm_mpi.corpus.shard import Sentences, Shard
+from memm_mpi.corpus.shard import Sentences, Shard, ShardBuilder
 from memm_mpi.errors import InputError
 from memm_mpi.parallel.communicator import Communicator
+from memm_mpi.spool import Scratch
 from memm_mpi.tasks import Task
 from memm_mpi.threads import Threads, split_evenly
 
@@ -25,25 +25,28 @@ _BLOCKS_PER_RANK = 32  # At least, so that no shard is over 3% too large.
 
 
 def scatter_files(
-    reader: CorpusReader, task: Task, comm: Communicator, threads: Threads
+    reader: CorpusReader, task: Task, comm: Communicator, threads: Threads, scratch: Scratch
 ) -> tuple[Shard, list[CorpusFile]]:
     """This rank's shard, and each file's name, format and checksum."""
 
-    def try_parse(block: Block | InputError) -> Sentences | InputError:
+    def try_parse(numbered: tuple[int, Block | InputError]) -> tuple[int, Sentences | InputError]:
+        number, block = numbered
         try:
-            return task.parse(block) if isinstance(block, Block) else block
+            return number, task.parse(block) if isinstance(block, Block) else block
         except InputError as error:
-            return error
+            return number, error
 
-    blocks = dict(
-        _scatter_blocks(reader, comm) if comm.is_root else iter(lambda: comm.receive(0), None)
-    )
-    parts = dict(zip(blocks, threads.map(try_parse, blocks.values()), strict=True))
-    errors = {number: part for number, part in parts.items() if isinstance(part, InputError)}
-    first_errors = [first for first in comm.allgather(min(errors.items(), default=None)) if first]
-    if first_errors:
+    builder, errors = comm.each(lambda: ShardBuilder(task.join, scratch)), []
+    blocks = _scatter_blocks(reader, comm) if comm.is_root else iter(lambda: comm.receive(0), None)
+    while batch := threads.map(try_parse, islice(blocks, 4 * threads.count)):
+        for number, part in batch:
+            if isinstance(part, InputError):
+                errors.append((number, part))
+            elif not errors:
+                builder.add(number, part)
+    if first_errors := [first for first in comm.allgather(min(errors, default=None)) if first]:
         raise min(first_errors)[1]
-    return _join(parts, task, comm), comm.broadcast(reader.files)
+    return builder.finish(comm.allgather), comm.broadcast(reader.files)
 
 
 def _scatter_blocks(
@@ -72,7 +75,7 @@ def _scatter_blocks(
 
 
 def scatter_sentences(
-    corpus: Iterable[Any], task: Task, comm: Communicator
+    corpus: Iterable[Any], task: Task, comm: Communicator, scratch: Scratch
 ) -> tuple[Shard, list[CorpusFile]]:
     """The same for rank 0's sentences in memory."""
     shares: list[Any] = []
@@ -91,17 +94,6 @@ def scatter_sentences(
         return [{"name": "<memory>", "form": "sentences", "sha256": checksum.hexdigest()}]
 
     files = comm.from_root(split)
-    mine = comm.alltoall(shares or [None] * comm.size)[0]
-    return _join({comm.rank: mine}, task, comm), files
-
-
-def _join(parts: dict[int, Any], task: Task, comm: Communicator) -> Shard:
-    """`parts` are this rank's, by their number in the corpus."""
-    sizes = {number: len(part.lengths) for number, part in parts.items()}
-    everyone = dict(itertools.chain(*map(dict.items, comm.allgather(sizes))))
-    firsts = bounds_of(np.array([everyone[number] for number in range(len(everyone))]))
-    if not firsts[-1]:
-        raise InputError("the corpus has no sentences in it")
-    mine = np.array(list(parts), np.int64)
-    sentence_ids = expand_runs(firsts[mine], np.diff(firsts)[mine])
-    return Shard(task.join(parts.values()), sentence_ids, int(firsts[-1]))
+    builder = comm.each(lambda: ShardBuilder(task.join, scratch))
+    builder.add(comm.rank, comm.alltoall(shares or [None] * comm.size)[0])
+    return builder.finish(comm.allgather), files

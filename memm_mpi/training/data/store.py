@@ -39,7 +39,8 @@ def _outline(examples: Examples, comm: Communicator) -> tuple[list[Rows], I64]:
     for table_rows in examples.rows:
         merged = merge_rows(join_rows(comm.gather(table_rows) or [table_rows[:0]]))[0]
         rows.append(merged.take(row_order(merged)))
-    gathered = comm.gather((examples.sentence_ids, examples.lengths))
+    mine = [(piece.sentence_ids, piece.lengths) for piece in examples.pieces]
+    gathered = [*chain(*comm.gather(mine))]
     lengths = np.zeros(sum(len(sentence_ids) for sentence_ids, _ in gathered), np.int64)
     for sentence_ids, some_lengths in gathered:
         lengths[sentence_ids] = some_lengths
@@ -47,6 +48,7 @@ def _outline(examples: Examples, comm: Communicator) -> tuple[list[Rows], I64]:
 
 
 def _one_at_a_time(examples: Examples, comm: Communicator) -> Iterator[Examples]:
+    examples = Examples(examples.rows, [*examples.pieces])  # type: ignore[arg-type]
     if comm.is_root:
         yield examples
         yield from map(comm.receive, range(1, comm.size))

@@ -4,18 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memm_mpi.arrays import F32, F64, I64, U16, F32x2, F64x2, I64x2, aligned_zeros, signed
+from memm_mpi.arrays import F32, F64, I64, U16, F32x2, F64x2, I64x2, aligned_zeros
 from memm_mpi.features.cells import Layout
+from memm_mpi.features.examples import ExamplePiece, count_transitions
 from memm_mpi.features.padding import NO_TAG, padded_starts
 from memm_mpi.features.scoring import BLOCK, Lookup, add_up_scores, new_scores, spread_residuals
 from memm_mpi.features.templates import Plan
 from memm_mpi.kernels import Fixed, inline, kernel
 from memm_mpi.kernels.compose import one_of
+from memm_mpi.spool import Spool
 from memm_mpi.threads import Threads
 from memm_mpi.training.objective.losses import LOSSES
 from memm_mpi.training.objective.losses.loss import TransitionScores, Workspace
 from memm_mpi.training.objective.losses.softmax import SPILL, lanes_for
-from memm_mpi.training.parameters.parameters import Positions
 
 _loss_of_block = one_of([loss.of_block for loss in LOSSES.values()])
 _CACHE_LINE = 16  # In float32.
@@ -24,17 +25,20 @@ _DRAIN_EVERY = 1 << 15
 COMMON = 1 << 9  # Occurrences that make a feature common.
 
 
+_Share = list[tuple[int, I64x2]]  # One thread's pieces by number, each with the blocks to do.
+
+
 class _Task(NamedTuple):
     lookup: Lookup
     gold: U16
+    blocks: I64x2  # Of whole sentences, as (start, stop).
     common: I64  # The weights of common features.
     margin: float
 
 
 class _Worker(NamedTuple):
-    """One thread's blocks of whole sentences, as (start, stop), and its sums."""
+    """One thread's sums and working arrays."""
 
-    blocks: I64x2
     gradient: F32
     common_sums: F64
     transition_sums: F64x2
@@ -46,7 +50,7 @@ class _Worker(NamedTuple):
 class Likelihood:
     def __init__(
         self,
-        positions: Positions,
+        pieces: Spool[ExamplePiece],
         plan: Plan,
         layout: Layout,
         gradient: F32,
@@ -64,25 +68,23 @@ class Likelihood:
             list(LOSSES).index(model_type),
             self._loss.learns_transitions,
         )
-        row_cells, gold, lengths = positions
-        self._task = _Task(Lookup(plan.strips, row_cells, layout.sparse), gold, common, margin)
-        self._gold_counts = count_transitions(gold, self._tags)[:, :-1]
-        starts = padded_starts(lengths, plan.radius)
-        parts = [part for part in threads.split(lengths) if part.stop > part.start]
+        self._pieces, self._common, self._margin = pieces, common, margin
+        self._strips, self._sparse = plan.strips, layout.sparse
+        self._gold_counts = count_transitions(pieces, self._tags)[:, :-1]
+        blocks = [_blocks_of_sentences(piece.lengths, plan.radius) for piece in pieces]
+        self._shares = _share_out(blocks, threads)
         self._workers = [
-            self._worker(starts[part], lengths[part], aligned_zeros(layout.size) if n else gradient)
-            for n, part in enumerate(parts)
+            self._worker(share, aligned_zeros(layout.size) if n else gradient)
+            for n, share in enumerate(self._shares)
         ]
 
-    def _worker(self, starts: I64, lengths: I64, gradient: F32) -> _Worker:
-        blocks = _blocks_of_sentences(starts, lengths)
-        longest, tags = np.diff(blocks).max(), self._tags
+    def _worker(self, share: _Share, gradient: F32) -> _Worker:
+        longest, tags = max(np.diff(blocks).max() for _, blocks in share), self._tags
         pairs = (tags + 1) * tags
         block_sums = aligned_zeros(pairs + _CACHE_LINE)[:pairs]  # On cache lines of its own.
         return _Worker(
-            blocks,
             gradient,
-            common_sums=np.zeros(len(self._task.common)),
+            common_sums=np.zeros(len(self._common)),
             transition_sums=np.zeros((tags + 1, tags)),
             gold=np.empty(longest + SPILL, np.uint16),
             scores=new_scores(longest, tags),
@@ -93,46 +95,51 @@ class Likelihood:
         """Add to the gradient vector. Returns the loss, and the gradient of the transitions."""
         transition_scores = TransitionScores.of(transitions)
 
-        def work(worker: _Worker) -> float:
+        def work(number: int) -> float:
+            worker, loss = self._workers[number], 0.0
             worker.common_sums[:] = worker.transition_sums[:] = 0
-            return _accumulate(weights, transition_scores, self._task, worker, *self._constants)
+            for piece, blocks in self._shares[number]:
+                task = self._task(self._pieces[piece], blocks)
+                loss += _accumulate(weights, transition_scores, task, worker, *self._constants)
+            return loss
 
         def merge(span: tuple[int, int]) -> None:
             for worker in self._workers[1:]:
                 _move(worker.gradient[slice(*span)], self._gradient[slice(*span)])
 
-        loss = sum(self._threads.map(work, self._workers), 0.0)
+        loss = sum(self._threads.map(work, range(len(self._workers))), 0.0)
         if len(self._workers) > 1:
             self._threads.map(merge, self._threads.ranges(len(self._gradient)))
-        self._gradient[self._task.common] += sum(worker.common_sums for worker in self._workers)
+        self._gradient[self._common] += sum(worker.common_sums for worker in self._workers)
         sums = np.zeros((self._tags + 1, self._tags))
         for worker in self._workers:
             sums += worker.transition_sums
         return self._loss.finish(loss, sums, transition_scores, self._gold_counts)
 
+    def _task(self, piece: ExamplePiece, blocks: I64x2) -> _Task:
+        lookup = Lookup(self._strips, piece.row_numbers, self._sparse)
+        return _Task(lookup, piece.tags, blocks, self._common, self._margin)
 
-def _blocks_of_sentences(starts: I64, lengths: I64) -> I64x2:
+
+def _share_out(blocks: list[I64x2], threads: Threads) -> list[_Share]:
+    """Give each thread a run of about as many positions. `blocks` are by piece."""
+    every_block = np.concatenate([np.zeros((0, 2), np.int64), *blocks])
+    piece_of = np.repeat(np.arange(len(blocks)), [len(some) for some in blocks])
+    shares = []
+    for part in threads.split(np.diff(every_block)[:, 0]):
+        if part.stop > part.start:
+            pieces, firsts = np.unique(piece_of[part], return_index=True)
+            by_piece = np.split(every_block[part], firsts[1:])
+            shares.append(list(zip(pieces.tolist(), by_piece, strict=True)))
+    return shares
+
+
+def _blocks_of_sentences(lengths: I64, radius: int) -> I64x2:
     """(start, stop) for each run of sentences that start within the same `BLOCK` positions."""
+    starts = padded_starts(lengths, radius)
     firsts = np.flatnonzero(np.diff(starts // BLOCK, prepend=-1))
     lasts = np.append(firsts[1:], len(starts)) - 1
     return np.column_stack([starts[firsts], starts[lasts] + lengths[lasts]])
-
-
-def count_transitions(gold: U16, tags: int) -> I64x2:
-    """(previous, next) counts, in which index `tags` is the sentence's edge."""
-    counts = np.zeros((tags + 1, tags + 1), np.int64)
-    _count_transitions(gold, counts)
-    counts[tags, tags] = 0
-    return counts
-
-
-@kernel
-def _count_transitions(gold: U16, counts: I64x2) -> None:
-    previous = edge = len(counts) - 1
-    for i in range(len(gold)):
-        tag = edge if gold[i] == NO_TAG else signed(gold[i])
-        counts[previous, tag] += 1
-        previous = tag
 
 
 @kernel
@@ -149,8 +156,8 @@ def _accumulate(
 ) -> float:
     """Gather scores, turn them into residuals, scatter those: a block at a time, in cache."""
     loss, undrained = 0.0, 0
-    for block in range(len(worker.blocks)):
-        start, stop = worker.blocks[block, 0], worker.blocks[block, 1]
+    for block in range(len(task.blocks)):
+        start, stop = task.blocks[block, 0], task.blocks[block, 1]
         scores, gold = worker.scores[: stop - start], worker.gold
         _copy_tags(task.gold[start:stop], gold)
         add_up_scores(weights, task.lookup, start, scores, tags, sparse)

@@ -10,14 +10,15 @@ from memm_mpi.corpus import is_chunk_tags
 from memm_mpi.corpus.labels import LabelSet
 from memm_mpi.evaluation.measures import precision_recall_f1
 from memm_mpi.evaluation.tags import count_spans
+from memm_mpi.features.examples import ExamplePiece
 from memm_mpi.features.padding import NO_TAG, padded_starts
 from memm_mpi.features.scoring import Lookup, score_all
 from memm_mpi.lattice.chain import make_chain
 from memm_mpi.lattice.viterbi import best_paths
+from memm_mpi.spool import Spool
 from memm_mpi.training.clock import Clock
 from memm_mpi.training.config import Config
 from memm_mpi.training.objective.objective import Objective
-from memm_mpi.training.parameters.parameters import Positions
 from memm_mpi.training.transitions import settle_transitions
 
 
@@ -25,7 +26,7 @@ from memm_mpi.training.transitions import settle_transitions
 class Validation:
     config: Config
     objective: Objective
-    dev: Positions
+    dev: Spool[ExamplePiece]
     labels: LabelSet  # The schema's, and then those that only `dev` has.
     transition_counts: I64x2
     clock: Clock
@@ -33,15 +34,15 @@ class Validation:
     def score(self) -> tuple[float, float]:
         """F1 over words or chunks, or for other tags accuracy; and its standard error."""
         with self.clock.phase("objective"):
-            tally = self._tally()
+            tally = sum(map(self._tally, self.dev), np.zeros(3, np.int64))
         correct, gold, found = map(int, self.objective.allreduce(tally.astype(float)))
         score = precision_recall_f1(correct, gold, found)["f1"]
         return score, math.sqrt(score * (1 - score) / max(gold, 1))
 
-    def _tally(self) -> I64x2:
-        schema, parameters, dev = self.config.schema, self.objective.parameters, self.dev
+    def _tally(self, dev: ExamplePiece) -> I64x2:
+        schema, parameters = self.config.schema, self.objective.parameters
         plan, tags = schema.plan, len(schema.tags)
-        lookup = Lookup(plan.strips, dev.row_cells, parameters.partition.layout.sparse)
+        lookup = Lookup(plan.strips, dev.row_numbers, parameters.partition.layout.sparse)
         scores = score_all(parameters.weights, lookup, plan.radius, tags)
 
         transitions = settle_transitions(schema, self.transition_counts, parameters.transitions())

@@ -18,6 +18,7 @@ class LocalFeatures:
         self._is_sparse = dataset.options.is_sparse
         self._warm_start = WarmStart(init, dataset.schema) if init else None
         tables = dataset.schema.templates.tables
+        self._observed = observe_pairs(dataset.train, tables, self._tags) if self._is_sparse else []
         self.rows = [self._table_rows(number) for number in range(len(tables))]
         self.widths = [len(table.templates) for table in tables]
         self.has_transitions = transitions is not None
@@ -29,9 +30,7 @@ class LocalFeatures:
         train, dev = self._dataset.train, self._dataset.dev
         rows = train.rows[number]
         if self._is_sparse:
-            table = self._dataset.schema.templates.tables[number]
-            observed = observe_pairs(train, number, table, self._tags)
-            rows = new_rows(rows["value"], rows["count"], observed)
+            rows = new_rows(rows["value"], rows["count"], self._observed[number])
         if dev:
             # Held-out text reads the weights of other ranks' rows, but gives rise to none.
             values = dev.rows[number]["value"]

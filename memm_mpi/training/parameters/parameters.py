@@ -1,24 +1,15 @@
 """The weights and the gradient that one rank holds."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from memm_mpi.arrays import I64, U16, U32, F32x2, F64x2, U32x2, aligned_zeros, expand_runs
-from memm_mpi.features.examples import Examples
+from memm_mpi.arrays import I64, U32, F32x2, F64x2, aligned_zeros, expand_runs
+from memm_mpi.features.examples import ExamplePiece, Examples
 from memm_mpi.kernels import kernel
+from memm_mpi.spool import Spool
 from memm_mpi.threads import Threads
 from memm_mpi.training.clock import Clock
 from memm_mpi.training.parameters.local_features import LocalFeatures
 from memm_mpi.training.parameters.partition import Partition
-
-
-class Positions(NamedTuple):
-    """Examples once their rows have a place in the vector."""
-
-    row_cells: U32x2
-    tags: U16
-    lengths: I64
 
 
 class Parameters:
@@ -77,16 +68,23 @@ class Parameters:
             found.append(expand_runs(starts, stops - starts))
         return np.concatenate(found)
 
-    def place(self, examples: Examples, threads: Threads) -> Positions:
+    def place(self, examples: Examples, threads: Threads) -> Spool[ExamplePiece]:
         """The examples are used up: their row numbers turn into cells where they lie."""
 
-        def place_table(table: int) -> None:
+        def cells_by_number(table: int) -> U32:
             cells = self.partition.cells_of(table, examples.rows[table]["key"])
-            _translate(examples.row_numbers[table], np.append(np.uint32(0), cells))
+            return np.append(np.uint32(0), cells)
 
-        threads.map(place_table, range(len(examples.rows)))
+        def place_piece(number: int) -> None:
+            piece = examples.pieces[number]
+            for row_numbers, cells in zip(piece.row_numbers, by_table, strict=True):
+                _translate(row_numbers, cells)
+            examples.pieces[number] = piece
+
+        by_table = threads.map(cells_by_number, range(len(examples.rows)))
+        threads.map(place_piece, range(len(examples.pieces)))
         examples.rows.clear()
-        return Positions(examples.row_numbers, examples.tags, examples.lengths)
+        return examples.pieces
 
 
 @kernel
