@@ -1,5 +1,6 @@
 """The cores and memory that ranks on one host have to share."""
 
+import math
 import socket
 from collections import Counter
 
@@ -47,12 +48,14 @@ def require_memory(comm: Communicator, extra: int, purpose: str, advice: str) ->
 def _free_in_process() -> float:
     try:
         import resource
-    except ImportError:  # Only Unix limits the address space.
-        return float("inf")
-    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
-    if limit == resource.RLIM_INFINITY:
-        return float("inf")
-    return float(limit - psutil.Process().memory_info().vms)
+    except ImportError:  # Only Unix has these limits.
+        return math.inf
+    used = psutil.Process().memory_info()
+    limits = {resource.RLIMIT_AS: used.vms, resource.RLIMIT_DATA: getattr(used, "data", 0)}
+    return min(
+        math.inf if (limit := resource.getrlimit(kind)[0]) == resource.RLIM_INFINITY else limit - n
+        for kind, n in limits.items()
+    )
 
 
 def _free_on_host() -> int:
