@@ -6,10 +6,12 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import chain
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from memm_mpi.corpus.block import Block, quote
+from memm_mpi.corpus.digest import Digest
 from memm_mpi.corpus.formats import FORMATS, detect_format, parse_segmented, parse_tagged
 from memm_mpi.corpus.opening import OPENING_CHARACTERS, Opening, number_opening_lines, warn
 from memm_mpi.corpus.segmented import Segmented
@@ -21,7 +23,8 @@ from memm_mpi.errors import InputError
 class CorpusFile(TypedDict):
     name: str
     form: str  # Its format.
-    sha256: str
+    sha256: str  # Empty if no one process read the whole file.
+    digest: NotRequired[str]  # Sentences in memory, and the first release's files, have none.
 
 
 class CorpusReader:
@@ -46,31 +49,62 @@ class CorpusReader:
         self.sources, self.format, self.encoding = sources, format, encoding
         self.needs_tags, self.allow_raw_text = needs_tags, allow_raw_text
         self.files: list[CorpusFile] = []
+        self.tags: set[str] = set()  # Enough of those seen to tell whether there are two.
 
     def blocks(self, size: Callable[[], int] = lambda: 1 << 18) -> Iterator[Block]:
         """Blocks that each end with the sentence that brings them to `size()` characters."""
-        self.files = []
+        self.files, self.tags = [], set()
         first: Block | None = None
-        tags: set[str] = set()
         for source in self.sources:
-            digest = hashlib.sha256()
-            pieces = _checksummed(read_text(source, self.encoding), digest.update)
+            sha256, digest = hashlib.sha256(), Digest()
+            pieces = checksummed(read_text(source, self.encoding), sha256.update, digest.update)
             line, text = _read_opening(pieces)
             opening = self._describe(name_of(source), line, text)
             first = first or opening
-            if self.needs_tags:
-                _require_same_width(first, opening)
-                _collect_two_tags(tags, opening)
-            for block in _cut_blocks(opening, chain([text], pieces), size):
-                if self.needs_tags:
-                    _collect_two_tags(tags, block)
+            self.require_same_width(first, opening)
+            yield from self.cut(opening, chain([text], pieces), size, partial(warn, opening.source))
+            self.files.append(describe_file(opening, digest, sha256.hexdigest()))
+        self.warn_of_one_tag()
+
+    # The steps of `blocks`, for ranks that each read a part of the files.
+
+    def read_opening(self, source: Source) -> Block:
+        pieces = (piece for _, piece in read_text(source, self.encoding))
+        return self._describe(name_of(source), *_read_opening(pieces))
+
+    def require_same_width(self, first: Block, other: Block) -> None:
+        if self.needs_tags and other.width != first.width:
+            cause = f"{other.width} columns where {first.source} has {first.width}"
+            raise other.error(other.first_line, cause)
+
+    def cut(
+        self,
+        opening: Block,
+        pieces: Iterator[str],
+        size: Callable[[], int],
+        on_doubt: Callable[[int, str], None],
+    ) -> Iterator[Block]:
+        """Blocks of text that starts at `opening.first_line`. Only its first doubt is reported."""
+        format, line, doubt = FORMATS[opening.format], opening.first_line, None
+        for text in _cut(pieces, format.sentence_end, size):
+            if text.strip():
+                block = replace(opening, first_line=line, text=text)
+                if not doubt and (doubt := format.find_doubt(block)):
+                    on_doubt(*doubt)
+                self._collect_two_tags(block)
                 yield block
-            self.files.append(
-                {"name": opening.source, "form": opening.format, "sha256": digest.hexdigest()}
-            )
-        if len(tags) == 1:
+            line += text.count("\n")
+
+    def warn_of_one_tag(self) -> None:
+        if len(self.tags) == 1:
             names = ", ".join(map(name_of, self.sources))
-            warnings.warn(f"{names}: every token has the tag {quote(tags.pop())}", stacklevel=2)
+            warnings.warn(f"{names}: every token has the tag {quote(*self.tags)}", stacklevel=2)
+
+    def _collect_two_tags(self, block: Block) -> None:
+        """Parse only until a second tag shows, which is nearly always in the opening lines."""
+        if self.needs_tags and len(self.tags) < 2:
+            with suppress(InputError):  # Whoever parses the block reports it, in its turn.
+                self.tags.update(parse_tagged(block).tags)
 
     def _describe(self, name: str, line: int, text: str) -> Block:
         """A file's opening lines as a block, with the settings that they decide."""
@@ -83,7 +117,9 @@ class CorpusReader:
             raise InputError(
                 f"{name}: no tags found; --task tag reads column files, word/POS and CoNLL-U"
             )
-        return format.settle(opening, Block(name, line, format.name, "\n".join(opening.lines)))
+        block = format.settle(opening, Block(name, line, format.name, "\n".join(opening.lines)))
+        self._collect_two_tags(block)
+        return block
 
 
 def read_segmented(
@@ -99,11 +135,17 @@ def read_tagged(
     return map(parse_tagged, reader.blocks())
 
 
-def _checksummed(
-    pieces: Iterator[tuple[int, str]], update: Callable[[bytes], None]
+def describe_file(opening: Block, digest: Digest, sha256: str = "") -> CorpusFile:
+    return {"name": opening.source, "form": opening.format, "sha256": sha256, "digest": str(digest)}
+
+
+def checksummed(
+    pieces: Iterator[tuple[int, str]], *updates: Callable[[bytes], None]
 ) -> Iterator[str]:
     for _, piece in pieces:
-        update(piece.encode("utf-8", "surrogatepass"))
+        data = piece.encode("utf-8", "surrogatepass")
+        for update in updates:
+            update(data)
         yield piece
 
 
@@ -119,31 +161,6 @@ def _read_opening(pieces: Iterator[str]) -> tuple[int, str]:
         if len(opening) >= OPENING_CHARACTERS:
             break
     return line, opening
-
-
-def _require_same_width(first: Block, other: Block) -> None:
-    if other.width != first.width:
-        cause = f"{other.width} columns where {first.source} has {first.width}"
-        raise other.error(other.first_line, cause)
-
-
-def _collect_two_tags(tags: set[str], block: Block) -> None:
-    """Parse only until a second tag shows, which is nearly always in the opening lines."""
-    if len(tags) < 2:
-        with suppress(InputError):  # Whoever parses the block reports it, in its turn.
-            tags.update(parse_tagged(block).tags)
-
-
-def _cut_blocks(opening: Block, pieces: Iterator[str], size: Callable[[], int]) -> Iterator[Block]:
-    format, line, warned = FORMATS[opening.format], opening.first_line, False
-    for text in _cut(pieces, format.sentence_end, size):
-        if text.strip():
-            block = replace(opening, first_line=line, text=text)
-            if not warned and (doubt := format.find_doubt(block)):
-                warn(block.source, *doubt)
-                warned = True
-            yield block
-        line += text.count("\n")
 
 
 def _cut(

@@ -18,8 +18,8 @@ from memm_mpi.settings import File
 Source: TypeAlias = File  # Or "-" for standard input.
 
 PIECE_BYTES = 1 << 20
+GZIP_MAGIC = b"\x1f\x8b"
 
-_GZIP_MAGIC = b"\x1f\x8b"
 _LEADING_BOM = re.compile("^\ufeff+", re.MULTILINE)
 # UTF-16 without a BOM can be valid UTF-8, but half of each of its line ends is then a NUL.
 _NUL_AT_LINE_END = re.compile("^\0|\0$", re.MULTILINE)
@@ -42,22 +42,22 @@ def read_text(source: Source, encoding: str | None = None) -> Iterator[tuple[int
     A line is yielded as soon as it has arrived, and before any error in a later line. Without an
     `encoding` the file is one that `--encoding` does not govern, and must be UTF-8.
     """
-    return _read_pieces(_read_bytes(source), name_of(source), encoding)
+    return read_pieces(_read_bytes(source), name_of(source), encoding)
 
 
 def read_stream(
     stream: io.BufferedIOBase, name: str, encoding: str | None = None
 ) -> Iterator[tuple[int, str]]:
     """As `read_text`, for a stream that is already open."""
-    return _read_pieces(_read_chunks(stream), name, encoding)
+    return read_pieces(_read_chunks(stream), name, encoding)
 
 
-def _read_pieces(
-    chunks: Iterator[bytes], name: str, encoding: str | None
+def read_pieces(
+    chunks: Iterator[bytes], name: str, encoding: str | None, line: int = 1
 ) -> Iterator[tuple[int, str]]:
-    line = 1
+    """As `read_text`, for bytes that start with this `line`."""
     try:
-        for piece in _whole_lines(_unix_line_ends(_decode(chunks, encoding))):
+        for piece in _whole_lines(unix_line_ends(_decode(chunks, encoding))):
             if "\ufeff" in piece:
                 piece = _LEADING_BOM.sub("", piece)
             nul = _NUL_AT_LINE_END.search(piece) if "\0" in piece else None
@@ -76,7 +76,11 @@ def _read_pieces(
     except (gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise InputError(f"{name}: damaged or truncated gzip file ({error})") from None
     except OSError as error:
-        raise InputError(f"{name}: cannot read it: {error.strerror or error}") from None
+        raise unreadable(name, error) from None
+
+
+def unreadable(name: str, error: OSError) -> InputError:
+    return InputError(f"{name}: cannot read it: {error.strerror or error}")
 
 
 def read_lines(source: Source, encoding: str | None = None) -> Iterator[tuple[int, str]]:
@@ -97,9 +101,9 @@ def _read_bytes(source: Source) -> Iterator[bytes]:
 def _read_chunks(stream: io.BufferedIOBase) -> Iterator[bytes]:
     read = stream.read1
     chunk = read(PIECE_BYTES)
-    if chunk == _GZIP_MAGIC[:1]:
+    if chunk == GZIP_MAGIC[:1]:
         chunk += read(PIECE_BYTES)
-    if chunk.startswith(_GZIP_MAGIC):
+    if chunk.startswith(GZIP_MAGIC):
         read = gzip.GzipFile(fileobj=cast(IO[bytes], _Rewound(chunk, stream)), mode="rb").read
         chunk = read(PIECE_BYTES)
     while chunk:
@@ -143,7 +147,7 @@ def _decode(chunks: Iterator[bytes], encoding: str | None) -> Iterator[str]:
         raise _BadLine(f"not valid {encoding} text; {remedy}") from None
 
 
-def _unix_line_ends(texts: Iterator[str]) -> Iterator[str]:
+def unix_line_ends(texts: Iterator[str]) -> Iterator[str]:
     # io.IncrementalNewlineDecoder would hold a line back until it saw what follows its CR.
     after_cr = False
     for text in filter(None, texts):
