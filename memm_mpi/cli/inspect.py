@@ -79,8 +79,9 @@ def _description(summary: dict[str, Any]) -> Iterator[str]:
     if isinstance(facts["objective"], float):
         facts["objective"] = f"{facts['objective']:.2f}"
     yield table((name, value) for name, value in facts.items() if value is not None)
-    files = ([file["name"], file["form"], file["sha256"]] for file in corpus["files"])
-    yield table([["corpus", "form", "sha256 of its text"], *files])
+    keys = "name", "form", "digest", "sha256"
+    files = ([file.get(key) or "-" for key in keys] for file in corpus["files"])
+    yield table([["corpus", "form", "digest", "sha256 of its text"], *files])
     yield table([summary["templates"][0], *(list(each.values()) for each in summary["templates"])])
     transitions = (
         [previous, *("-" if score is None else f"{score:.2f}" for score in scores.values())]

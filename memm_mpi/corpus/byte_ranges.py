@@ -5,15 +5,14 @@ import hashlib
 import io
 import os
 import re
-import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from memm_mpi.corpus import text
 from memm_mpi.corpus.text import Source, name_of
-from memm_mpi.errors import InputError
 
 # These carry no state from line to line, and no character of theirs holds the byte of a CR or LF.
 _DIVISIBLE_ENCODING = re.compile(
@@ -43,9 +42,9 @@ def fingerprint(source: Source) -> Fingerprint | None:
     """None unless this is a regular file that can be read, and is neither empty nor gzipped."""
     try:
         # Opening a named pipe, even to look, would disturb its writer.
-        if source == "-" or not stat.S_ISREG(os.stat(source).st_mode):
+        if source == "-" or not Path(source).is_file():
             return None
-        with open(source, "rb") as file:
+        with Path(source).open("rb") as file:
             status = os.fstat(file.fileno())
             last = max(status.st_size - _SAMPLE_BYTES, 0)
             offsets = [*range(0, last, max(last // _SAMPLES, _SAMPLE_BYTES)), last]
@@ -96,7 +95,7 @@ class ByteRange:
     @contextmanager
     def _open(self) -> Iterator[BinaryIO]:
         try:
-            with open(self.path, "rb") as file:
+            with Path(self.path).open("rb") as file:
                 file.seek(self.start)
                 yield file
         except OSError as error:

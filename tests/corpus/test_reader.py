@@ -1,6 +1,7 @@
 import hashlib
 import pickle
 import random
+import zlib
 
 import pytest
 
@@ -51,8 +52,15 @@ def test_each_file_has_its_own_form_and_checksum(write):
         part = parse_segmented(pickle.loads(pickle.dumps(block)))
         assert list(part.sentences()) == [["湖水", "很", "清"]]
     assert reader.files == [
-        {"name": str(path), "form": form, "sha256": hashlib.sha256(content.encode()).hexdigest()}
-        for path, (form, content) in zip(paths, SENTENCE.items(), strict=True)
+        {
+            "name": str(path),
+            "form": form,
+            "sha256": hashlib.sha256(data).hexdigest(),
+            "digest": f"{zlib.crc32(data):08x}-{len(data)}",
+        }
+        for path, form, data in zip(
+            paths, SENTENCE, map(str.encode, SENTENCE.values()), strict=True
+        )
     ]
 
 

@@ -1,6 +1,7 @@
 """Saving a run and taking it up again, on any ranks."""
 
 import logging
+import re
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 
 from memm_mpi.arrays import F32
 from memm_mpi.atomic import check_writable
+from memm_mpi.corpus.reader import CorpusFile
 from memm_mpi.dataset import Origin
 from memm_mpi.errors import InputError
 from memm_mpi.settings import File, flag
@@ -27,6 +29,7 @@ from memm_mpi.training.parameters.gather import Gatherer
 from memm_mpi.training.parameters.partition import Partition
 
 _DIFFERENCES = {"corpus": "another corpus", "folds": "features that another release extracted"}
+_SHA256 = re.compile("[0-9a-f]{64}")
 _log = logging.getLogger(__name__)
 
 
@@ -42,13 +45,24 @@ def has_sentence_folds(path: File) -> bool:
     return Path(path).exists() and "folds" not in read_header(path)["identity"]
 
 
-def _identity(config: Config, origin: Origin) -> dict[str, Any]:
+def has_sha256(path: File) -> bool:
+    """Whether there is a checkpoint that knows its corpus by SHA-256, which takes one reader."""
+    return Path(path).exists() and any(
+        _SHA256.fullmatch(checksum) for checksum in read_header(path)["identity"].get("corpus", [])
+    )
+
+
+def _checksums(files: list[CorpusFile], key: str) -> list[str]:
+    return [str(file.get(key, file["sha256"])) for file in files]
+
+
+def _identity(config: Config, origin: Origin, checksum: str = "digest") -> dict[str, Any]:
     """All that defines the objective. Files count by their text, not by their names."""
     features = config.features.as_json()
     del features["encoding"]
     return {
-        "corpus": [file["sha256"] for file in origin.files],
-        "dev": [file["sha256"] for file in origin.dev_files],
+        "corpus": _checksums(origin.files, checksum),
+        "dev": _checksums(origin.dev_files, checksum),
         **features,
         "model_type": config.model_type,
         "l2": config.l2,
@@ -68,6 +82,7 @@ class Checkpoints:
         assert config.checkpoint
         self._path, self._comm = config.checkpoint, partition.comm
         self._identity = _identity(config, origin)
+        self._identity_by_sha256 = _identity(config, origin, "sha256")  # As in format version 1.
         self._optimiser, self._monitor = optimiser, monitor
         self._gatherer = Gatherer(partition, config.schema.templates)
         self.last_saved = monotonic()
@@ -110,7 +125,8 @@ class Checkpoints:
             return None
         header = read_header(self._path)
         for name in self._identity | header["identity"]:
-            if header["identity"].get(name) != self._identity.get(name):
+            ours = self._identity.get(name), self._identity_by_sha256.get(name)
+            if header["identity"].get(name) not in ours:
                 what = _DIFFERENCES.get(name, f"other settings ({flag(name)})")
                 raise InputError(
                     f"the checkpoint {self._path} is from {what}: repeat the command that wrote it,"
