@@ -9,6 +9,7 @@ from pathlib import Path
 from memm_mpi.corpus import CorpusReader
 from memm_mpi.errors import InputError
 from memm_mpi.parallel.launch import launched_communicator
+from memm_mpi.spool import IN_MEMORY
 from memm_mpi.tasks import TASKS
 from memm_mpi.threads import Threads
 from memm_mpi.training.data.scatter import scatter_files
@@ -17,10 +18,12 @@ from memm_mpi.training.data.scatter import scatter_files
 def read(paths, task):
     reader = CorpusReader(paths, needs_tags=task.needs_tags)
     try:
-        shard, files = scatter_files(reader, task, comm, threads)
+        shard, files = scatter_files(reader, task, comm, threads, IN_MEMORY)
     except InputError as error:
         return {"error": str(error)}
-    mine = list(zip(shard.sentence_ids.tolist(), shard.sentences.sentences(), strict=True))
+    mine = [
+        pair for part, ids in shard for pair in zip(ids.tolist(), part.sentences(), strict=True)
+    ]
     shards = comm.allgather(mine)
     return {
         "sentences": sorted(pair for pairs in shards for pair in pairs),

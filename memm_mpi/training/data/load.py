@@ -24,6 +24,7 @@ from memm_mpi.training.config import Config, FromCorpus, FromStore, choose_task,
 from memm_mpi.training.data.extract import Extractor
 from memm_mpi.training.data.scatter import scatter_files, scatter_sentences
 from memm_mpi.training.data.split import hold_out
+from memm_mpi.training.optimise.checkpoints import has_sha256
 
 _log = logging.getLogger(__name__)
 
@@ -88,7 +89,11 @@ class Loader:
     def _read(self, paths: Sequence[Source], task: Task) -> tuple[Shard, list[CorpusFile]]:
         format, encoding = self.settings.format, self.settings.encoding or "utf-8"
         reader = CorpusReader(paths, needs_tags=task.needs_tags, format=format, encoding=encoding)
-        shard, files = scatter_files(reader, task, self.comm, self.threads, self.scratch)
+        resumed = self.settings.checkpoint if self.settings.resume else None
+        needs_sha256 = self.comm.from_root(lambda: has_sha256(resumed)) if resumed else False
+        shard, files = scatter_files(
+            reader, task, self.comm, self.threads, self.scratch, needs_sha256
+        )
         for file in files:
             _log.info("Read %s as %s.", file["name"], file["form"])
         return shard, files

@@ -1,7 +1,7 @@
 """Scattering a corpus over the ranks.
 
-Rank 0 reads blocks of text and the others parse them, so pipes, gzip and clusters without a
-shared disk all take one path.
+Ranks read their own parts of files that all can see. Otherwise rank 0 reads blocks of text and the
+others parse them, which serves for pipes, gzip and clusters without a shared disk.
 """
 
 import hashlib
@@ -19,34 +19,63 @@ from memm_mpi.parallel.communicator import Communicator
 from memm_mpi.spool import Scratch
 from memm_mpi.tasks import Task
 from memm_mpi.threads import Threads, split_evenly
+from memm_mpi.training.data.shared_files import share_files
 
 _LARGEST_BLOCK = 1 << 17
 _BLOCKS_PER_RANK = 32  # At least, so that no shard is over 3% too large.
 
 
 def scatter_files(
-    reader: CorpusReader, task: Task, comm: Communicator, threads: Threads, scratch: Scratch
+    reader: CorpusReader,
+    task: Task,
+    comm: Communicator,
+    threads: Threads,
+    scratch: Scratch,
+    needs_sha256: bool = False,
 ) -> tuple[Shard, list[CorpusFile]]:
-    """This rank's shard, and each file's name, format and checksum."""
+    """This rank's shard, and each file's name, format and checksums."""
+    builder = comm.each(lambda: ShardBuilder(task.join, scratch))
+    shared = None if needs_sha256 else share_files(reader, comm)
+    blocks: Iterator[tuple[Any, Block | InputError]]
+    if shared:
+        blocks = shared.blocks(_LARGEST_BLOCK)
+    elif comm.is_root:
+        blocks = _scatter_blocks(reader, comm)
+    else:
+        blocks = iter(lambda: comm.receive(0), None)
+    failures = comm.allgather(_parse_into(builder, blocks, task, threads))
+    failed_at, error = min(filter(None, failures), default=(None, None))
+    if shared:
+        shared.warn(failed_at)
+    if error:
+        raise error
+    files = shared.files() if shared else comm.broadcast(reader.files)
+    return builder.finish(comm.allgather), files
 
-    def try_parse(numbered: tuple[int, Block | InputError]) -> tuple[int, Sentences | InputError]:
+
+def _parse_into(
+    builder: ShardBuilder,
+    blocks: Iterator[tuple[Any, Block | InputError]],
+    task: Task,
+    threads: Threads,
+) -> tuple[Any, InputError] | None:
+    """Returns the first error, with its block's number."""
+
+    def try_parse(numbered: tuple[Any, Block | InputError]) -> tuple[Any, Sentences | InputError]:
         number, block = numbered
         try:
             return number, task.parse(block) if isinstance(block, Block) else block
         except InputError as error:
             return number, error
 
-    builder, errors = comm.each(lambda: ShardBuilder(task.join, scratch)), []
-    blocks = _scatter_blocks(reader, comm) if comm.is_root else iter(lambda: comm.receive(0), None)
     while batch := threads.map(try_parse, islice(blocks, 4 * threads.count)):
         for number, part in batch:
             if isinstance(part, InputError):
-                errors.append((number, part))
-            elif not errors:
-                builder.add(number, part)
-    if first_errors := [first for first in comm.allgather(min(errors, default=None)) if first]:
-        raise min(first_errors)[1]
-    return builder.finish(comm.allgather), comm.broadcast(reader.files)
+                for _ in blocks:  # Rank 0 may still be sending, and the others waiting for it.
+                    pass
+                return number, part
+            builder.add(number, part)
+    return None
 
 
 def _scatter_blocks(
