@@ -14,7 +14,7 @@ from tests.support import run
 RANKS = 3
 SHARED = ["formats", "small files", "tags", "one tag", "doubts"]
 THROUGH_ROOT = ["gzip", "unshared", "namesake"]
-FAULTY = ["bad row", "bad byte", "bad opening", "other width"]
+FAULTY = ["bad row", "bad byte", "warning after", "bad opening", "other width"]
 SPELLINGS = {
     "words": lambda words: " ".join(words) + "\n",
     "pos": lambda words: " ".join(f"{word}/{'nv'[len(word) % 2]}" for word in words) + "\n",
@@ -60,8 +60,19 @@ def corpora(folder):
         "gzip": ("segment", [words, save("gzip", gzip.compress(pos.encode()))]),
         "unshared": ("segment", ["unshared"]),
         "namesake": ("segment", ["namesake"]),
-        "bad row": ("segment", [doubts, save("row", rows + b"x\n\n" + rows + b"\xff\n" + rows)]),
-        "bad byte": ("segment", [save("byte", rows + b"\xff\n" + rows + b"x\n\n" + rows)]),
+        "bad row": (
+            "segment",
+            [doubts, save("row", rows + b"x\n\n" + rows + b"\xff\n" + rows), doubts],
+        ),
+        "bad byte": ("segment", [save("undecodable", rows + b"\xff\n" + rows + b"x\n\n" + rows)]),
+        "warning after": (
+            "segment",
+            [
+                save("early", rows + b"x\n\n" + rows),
+                doubts,
+                save("byte", rows + b"\xff\n" + rows + b"x\n\n" + rows),
+            ],
+        ),
         "bad opening": ("segment", [str(folder / "row"), save("blank", "\n")]),
         "other width": ("tag", [columns, save("wide", "a b NN\nc d VB\n")]),
     }

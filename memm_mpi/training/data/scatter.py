@@ -44,11 +44,10 @@ def scatter_files(
     else:
         blocks = iter(lambda: comm.receive(0), None)
     failures = comm.allgather(_parse_into(builder, blocks, task, threads))
-    failed_at, error = min(filter(None, failures), default=(None, None))
     if shared:
-        shared.warn(failed_at)
-    if error:
-        raise error
+        shared.warn()
+    if any(failures):
+        raise min(filter(None, failures))[1]
     files = shared.files() if shared else comm.broadcast(reader.files)
     return builder.finish(comm.allgather), files
 

@@ -25,8 +25,8 @@ T = TypeVar("T")
 
 # With many stripes each, the shards are even although the files differ in bytes to a token.
 _MOST_STRIPES_PER_RANK = 32
-_FEWEST_STRIPES_PER_RANK = 4
-_SMALLEST_STRIPE = 1 << 14  # Bytes. Far more than a sentence, so that moving a cut matters little.
+_FEWEST_STRIPES_PER_RANK = 16
+_SMALLEST_STRIPE = 1 << 12  # Bytes. More than a sentence, so that moving a cut matters little.
 
 
 class Place(NamedTuple):
@@ -50,6 +50,7 @@ class SharedFiles:
     first_lines: dict[Place, int]
     _digests: dict[Place, Digest] = field(default_factory=dict)
     _doubts: dict[Place, tuple[int, str]] = field(default_factory=dict)
+    _unreadable: Place | None = None
 
     def blocks(self, size: int) -> Iterator[tuple[Place, Block | InputError]]:
         """This rank's blocks, each with the start of its range. An error ends them."""
@@ -62,13 +63,15 @@ class SharedFiles:
                 for block in self.reader.cut(opening, texts, lambda: size, on_doubt):
                     yield place, block
             except InputError as error:
+                self._unreadable = place
                 yield place, error
                 return
 
-    def warn(self, failed_at: Place | None) -> None:
-        """On rank 0, give the warnings that one reader would have given by then."""
-        doubts = _pool(self.comm, dict(self._doubts))
-        self.reader.tags = set().union(*self.comm.allgather(set(self.reader.tags)))
+    def warn(self) -> None:
+        """On rank 0, give the warnings of one reader, which would stop at what it cannot read."""
+        doubts = _pool(self.comm, self._doubts)
+        failed_at = min(filter(None, self.comm.allgather(self._unreadable)), default=None)
+        self.reader.tags = set().union(*self.comm.allgather(self.reader.tags))
         if not self.comm.is_root:
             return
         last = failed_at or Place(len(self.opened), 0)
