@@ -23,6 +23,7 @@ from memm_mpi.features import rows
 from memm_mpi.features.templates import TemplateSet
 from memm_mpi.storage.hdf5 import FORMAT_VERSION
 from tests.parallel.support import assert_close
+from tests.support import cli
 
 RELEASED = Path(__file__).with_name("released")
 FIRST, SECOND = RELEASED / "1", RELEASED / "2"
@@ -100,3 +101,12 @@ def test_files_owe_nothing_to_the_hash_in_memory(monkeypatch, tmp_path):
     checkpoint = shutil.copy(FIRST / "checkpoint.h5", tmp_path)
     resumed = train(FIRST / "corpus.txt", checkpoint=checkpoint, resume=True, max_iter=7)
     assert_close(resumed, Model.load(FIRST / "segmenter.h5"))
+
+
+def test_a_checkpoint_resumes_where_ranks_could_share_the_reading(tmp_path, write):
+    # Byte-order marks make the file large enough to divide, and leave its text as it was.
+    corpus = write(("\ufeff" * 50_000).encode() + (FIRST / "corpus.txt").read_bytes())
+    checkpoint = shutil.copy(FIRST / "checkpoint.h5", tmp_path)
+    options = "--checkpoint", checkpoint, "--resume", "--max-iter", 7
+    result = cli("train", corpus, "-o", tmp_path / "model.h5", *options, ranks=2)
+    assert "after iteration 7" in result.stderr
