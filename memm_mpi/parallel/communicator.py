@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from memm_mpi.errors import MemmError
 
 if TYPE_CHECKING:  # `--help` comes this way, and should not wait for NumPy.
-    from memm_mpi.arrays import F32, F64
+    from memm_mpi.arrays import F32, F64, I64, Array
 
 T = TypeVar("T")
 
@@ -49,6 +49,14 @@ class Communicator:
     def allreduce(self, numbers: F64) -> F64:
         """The sum over ranks, with the same bits on each."""
         return numbers
+
+    def alltoall_counts(self, sent: I64) -> I64:
+        """Given how many items this rank has for each, how many each has for it."""
+        return sent
+
+    def alltoall_array(self, items: Array, sent: I64, received: I64) -> Array:
+        """Deal out `items`, so many to each rank in turn. Returns what arrives, by sender."""
+        return items
 
     def reduce_array(self, vector: F32) -> None:
         pass

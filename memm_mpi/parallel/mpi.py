@@ -1,5 +1,6 @@
 """The comm over MPI. No other module imports mpi4py."""
 
+import math
 import os
 import sys
 import time
@@ -11,7 +12,7 @@ import numpy as np
 from mpi4py import MPI
 from mpi4py.util import pkl5
 
-from memm_mpi.arrays import F32, F64
+from memm_mpi.arrays import F32, F64, I64, Array
 from memm_mpi.errors import describe_failure
 from memm_mpi.parallel.communicator import Communicator
 
@@ -69,10 +70,25 @@ class MpiCommunicator(Communicator):
         return self._mpi.recv(source=rank)
 
     def allreduce(self, numbers: F64) -> F64:
-        # Summed here, because MPI does not promise every rank the same rounding.
-        parts = np.empty((self.size, len(numbers)))
-        _finish([self._mpi.Iallgather(numbers, parts)])
-        return parts.sum(axis=0)
+        # Summed on one rank, because MPI's allreduce does not promise all the same rounding.
+        total = np.empty(len(numbers))
+        _finish([self._mpi.Ireduce(np.ascontiguousarray(numbers, float), total)])
+        _finish([self._mpi.Ibcast(total)])
+        return total
+
+    def alltoall_counts(self, sent: I64) -> I64:
+        received = np.empty_like(sent)
+        _finish([self._mpi.Ialltoall(sent, received)])
+        return received
+
+    def alltoall_array(self, items: Array, sent: I64, received: I64) -> Array:
+        arrived = np.empty((received.sum(), *items.shape[1:]), items.dtype)
+        # Counted in items, because bytes would pass 2^31 much sooner.
+        item = MPI.BYTE.Create_contiguous(items.itemsize * math.prod(items.shape[1:])).Commit()
+        outgoing, incoming = (np.ravel(array).view(np.uint8) for array in (items, arrived))
+        _finish([self._mpi.Ialltoallv([outgoing, sent, item], [incoming, received, item])])
+        item.Free()
+        return arrived
 
     def reduce_array(self, vector: F32) -> None:
         for piece in _pieces(vector):

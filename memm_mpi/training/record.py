@@ -45,4 +45,5 @@ def describe_run(
         "threads": threads,
         "seconds": {phase: [round(rank[phase], 4) for rank in seconds] for phase in PHASES},
         "bytes_sent": comm.allgather(objective.parameters.partition.bytes_sent()),
+        "messages_sent": comm.allgather(objective.parameters.partition.messages_sent()),
     }
