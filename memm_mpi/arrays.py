@@ -26,6 +26,7 @@ F32x2: TypeAlias = np.ndarray[tuple[int, int], np.dtype[np.float32]]
 F64x2: TypeAlias = np.ndarray[tuple[int, int], np.dtype[np.float64]]
 
 CACHE_LINE = 64
+_HUGE_PAGE = 2 << 20
 
 # In a kernel `int` leaves an unsigned number unsigned, and sums of mixed kinds become floats.
 signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
@@ -58,3 +59,17 @@ def aligned_zeros(size: int) -> F32:
     raw = np.zeros(size + CACHE_LINE // 4, np.float32)
     skip = -raw.ctypes.data % CACHE_LINE // 4
     return raw[skip : skip + size]
+
+
+def on_huge_pages(array: Array) -> Array:
+    """A copy for reading at random, where small pages would miss the TLB. Or `array`, if small.
+
+    NumPy asks for huge pages only from 4 MB on, and gets none for an array's unaligned ends.
+    """
+    if array.nbytes < _HUGE_PAGE // 4:
+        return array
+    raw = np.empty(array.nbytes + 2 * _HUGE_PAGE, np.uint8)
+    skip = -raw.ctypes.data % _HUGE_PAGE
+    copy = raw[skip : skip + array.nbytes].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy

@@ -13,7 +13,6 @@ from memm_mpi.arrays import (
     U8,
     U16,
     U32,
-    U64,
     F32x2,
     U32x2,
     U64x2,
@@ -31,8 +30,21 @@ from memm_mpi.decoding.matching import (
     new_matches,
     soft_bonuses,
 )
-from memm_mpi.decoding.rules import SPACE, apply_overrides, mark_gaps, model_flags, needs_overrides
-from memm_mpi.decoding.weights import IndexedWeights, find_rows, index_weights
+from memm_mpi.decoding.rules import (
+    SPACE,
+    apply_overrides,
+    find_overrides,
+    mark_gaps,
+    model_flags,
+    needs_overrides,
+)
+from memm_mpi.decoding.weights import (
+    IndexedWeights,
+    RowScratch,
+    find_rows,
+    index_weights,
+    row_scratch,
+)
 from memm_mpi.decoding.word_viterbi import Edges, lay_edges, new_edges, viterbi_with_edges
 from memm_mpi.features.padding import PAD
 from memm_mpi.features.scoring import Lookup, add_up_scores, new_scores
@@ -89,7 +101,7 @@ class _Workspace(NamedTuple):
     origins: U32  # Where each character stands in the text.
     columns: U32x2
     costs: F64
-    keys: U64
+    row_scratch: RowScratch
     row_cells: U32x2
     scores: F32x2
     edges: Edges
@@ -99,7 +111,9 @@ class _Workspace(NamedTuple):
 
 class _Stream(NamedTuple):
     text: U32
-    cursor: I64  # Where to start, where to stop and, afterwards, how far the kernel got.
+    # Where to start, where to stop, how far the kernel got, and how many overrides there are.
+    cursor: I64
+    overrides: U8
     output: U32
     delimiter: U32
     by_lines: bool  # Or else the text is one sentence, and its whitespace is kept as tokens.
@@ -114,7 +128,7 @@ def _workspace(engine: Engine, size: int) -> _Workspace:
         origins=np.empty(size, np.uint32),
         columns=np.full((engine.column_count, padded), PAD, np.uint32),
         costs=np.empty(size + 1),
-        keys=np.empty(padded, np.uint64),
+        row_scratch=row_scratch(engine.weights, padded),
         row_cells=np.empty((len(engine.weights.index_bounds) - 1, padded), np.uint32),
         scores=new_scores(size, tags),
         edges=new_edges(size),
@@ -131,28 +145,42 @@ class Cutter:
         self._engine, self._work = engine, _workspace(engine, _USUAL_LENGTH)
         self._constants = len(engine.ends_word), engine.weights.is_sparse
         text, output = np.empty(_USUAL_LENGTH, np.uint32), np.empty(2 * _USUAL_LENGTH, np.uint32)
-        stream = _Stream(text, np.zeros(3, np.int64), output, to_codes("\0"), by_lines=False)
+        cursor, self._overrides = np.zeros(4, np.int64), np.empty(_USUAL_LENGTH + 1, np.uint8)
+        stream = _Stream(text, cursor, self._overrides, output, to_codes("\0"), by_lines=False)
         self._cut = _cut.bind(engine, prefixes, self._work, stream, *self._constants)
         self._input, self._output = text.data.cast("B"), output.data
-        self._cursor = stream.cursor.data
+        self._cursor = cursor.data
 
     def cut(self, text: str) -> list[str] | None:
-        """The tokens, or None if the text is one for `score`."""
+        """The tokens, or None if the text is one for `cut_with` or `score`."""
         size = len(text)
         if not 0 < size <= _USUAL_LENGTH:
             return None
         self._input[: 4 * size] = codecs.utf_32_le_encode(text, "surrogatepass")[0]
         self._cursor[1] = size
         written = self._cut()
-        return codecs.utf_32_le_decode(self._output[:written])[0].split("\0") if written else None
+        if not written:
+            return None
+        return codecs.utf_32_le_decode(self._output[:written], "surrogatepass")[0].split("\0")
+
+    def cut_with(self, text: str, rules: frozenset[str]) -> list[str] | None:
+        """As `cut`, for a text that the rare rules bear on. None if it is one for `score`."""
+        if len(text) > _USUAL_LENGTH or "\0" in text:
+            return None
+        self._overrides[: len(text) + 1] = find_overrides(text, to_codes(text), rules)
+        try:
+            self._cursor[3] = len(text) + 1
+            return self.cut(text)
+        finally:
+            self._cursor[3] = 0
 
     def cut_lines(
         self, lines: str, delimiter: str, otherwise: Callable[[str], str]
     ) -> Iterator[str]:
         """Whole lines with their words delimited. Those that `cut` declines go to `otherwise`."""
-        text, cursor = to_codes(lines), np.array([0, len(lines), 0])
+        text, cursor = to_codes(lines), np.array([0, len(lines), 0, 0])
         output = np.empty(len(text) * (1 + len(delimiter)), np.uint32)
-        stream = _Stream(text, cursor, output, to_codes(delimiter), by_lines=True)
+        stream = _Stream(text, cursor, self._overrides, output, to_codes(delimiter), by_lines=True)
         cut = _cut.bind(self._engine, self.prefixes, self._work, stream, *self._constants)
         while True:
             yield to_text(output[: cut()])
@@ -196,7 +224,7 @@ def _score_text(engine: Engine, work: _Workspace, text: U32, tags: int, sparse: 
     for column in range(len(work.columns)):
         for i in range(radius + size, 2 * radius + size):
             work.columns[column, i] = PAD
-    find_rows(weights, work.columns, work.keys[: size + 2 * radius], work.row_cells)
+    find_rows(weights, work.columns, size + 2 * radius, work.row_scratch, work.row_cells)
     scores, lookup = work.scores[:size], Lookup(weights.plan.strips, work.row_cells, weights.sparse)
     add_up_scores(weights.vector, lookup, radius, scores, tags, sparse)
     normalise_locally(scores, engine.chain, work.scratch, tags)
@@ -231,19 +259,22 @@ def _score(
 def _cut(
     engine: Engine, prefixes: U64x2, work: _Workspace, stream: _Stream, tags: Fixed, sparse: Fixed
 ) -> int:
-    """Cut up to the first line that is too long, needs overrides or has a word that is barred.
+    """Cut up to the first line that is too long, lacks its overrides or has a word that is barred.
 
     Returns the output's length.
     """
     start, stop, written = stream.cursor[0], stream.cursor[1], 0
+    overrides = stream.overrides[: stream.cursor[3]]
     while start < stop:
         end = start if stream.by_lines else stop
         while end < stop and stream.text[end] != _NEWLINE:
             end += 1
         line = stream.text[start:end]
-        if len(line) > len(work.codes) or needs_overrides(engine.flags, line):
+        if len(line) > len(work.codes) or (
+            not len(overrides) and needs_overrides(engine.flags, line)
+        ):
             break
-        matches = work.matches[: _mark_text(engine, prefixes, work, line, work.gaps[:0])]
+        matches = work.matches[: _mark_text(engine, prefixes, work, line, overrides)]
         if bars_a_word(matches):
             break
         size = _score_text(engine, work, line, tags, sparse)
@@ -280,8 +311,10 @@ def _write_words(work: _Workspace, ends_word: U8, size: int, delimiter: U32, out
 @inline
 def _write_tokens(work: _Workspace, ends_word: U8, size: int, text: U32, output: U32) -> int:
     """All of the text, with NUL between tokens."""
+    gap = CUT
     for i in range(size):
-        work.gaps[work.origins[i] + 1] = CUT * ends_word[work.path[i]]
+        work.gaps[work.origins[i]] = gap  # A word may start in whitespace, if that bears a mark.
+        gap = work.gaps[work.origins[i] + 1] = CUT * ends_word[work.path[i]]
     at = np.uint64(0)
     for i in range(len(text)):
         output[at], output[at + np.uint64(1)] = text[i], 0

@@ -55,7 +55,8 @@ class Segmenter:
     def cut(self, text: str) -> list[str]:
         if not isinstance(text, str):
             raise _not_text(text)
-        if tokens := self._cutter().cut(text):
+        cutter = self._cutter()
+        if tokens := cutter.cut(text) or cutter.cut_with(text, self._rules):
             return tokens
         words = self._lattice(text)
         return _slices(text, words.cuts(words.lattice.best_paths()[0]))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from memm_mpi.arrays import F32, I64, U64, F32x2, U32x2, U64x2, aligned_zeros, bounds_of
+from memm_mpi.decoding.grids import Grids, fill_digits, look_up_in_grid, make_grids
 from memm_mpi.features.cells import Layout, SparseCells
 from memm_mpi.features.hashing import fill_keys, insert, look_up
 from memm_mpi.features.scoring import BLOCK, Lookup, score_all
@@ -14,12 +15,13 @@ from memm_mpi.kernels.vector import prefetch
 from memm_mpi.model import Model
 
 _SLOTS_PER_ROW = 3
-_FITS_IN_CACHE = 1 << 15
 
 
 class IndexedWeights(NamedTuple):
     plan: Plan
-    indexes: U64x2  # One hash table after another, each from a value's key to its row's first cell.
+    grids: Grids
+    # A hash table for each table without a grid, from a value's key to its row's first cell.
+    indexes: U64x2
     index_bounds: I64
     sparse: SparseCells
     vector: F32
@@ -30,6 +32,11 @@ class IndexedWeights(NamedTuple):
         return not self.cell_size
 
 
+class RowScratch(NamedTuple):
+    keys: U64
+    digits: U32x2
+
+
 def index_weights(model: Model) -> tuple[IndexedWeights, Layout]:
     schema, rows = model.schema, [table.rows() for table in model.tables]
     layout = Layout(
@@ -37,37 +44,54 @@ def index_weights(model: Model) -> tuple[IndexedWeights, Layout]:
     )
     vector = aligned_zeros(layout.size)
     np.concatenate([table.weights for table in model.tables], out=vector[layout.spans[0].start :])
+    cells = [layout.row_cells(table)[:-1].astype(np.uint32) for table in range(len(rows))]
+    grids = make_grids(schema.plan, [table.values for table in model.tables], cells)
+    is_hashed = np.diff(grids.bounds) == 0
     # Small tables get room to spare, since each collision is a mispredicted branch.
-    bounds = bounds_of(np.array([_SLOTS_PER_ROW * len(each) + 4096 for each in rows]))
+    bounds = bounds_of(is_hashed * [_SLOTS_PER_ROW * len(each) + 4096 for each in rows])
     index = np.zeros((bounds[-1], 2), np.uint64)
-    for table, each in enumerate(rows):
-        cells = layout.row_cells(table)[:-1].astype(np.uint32)
-        insert(index[bounds[table] : bounds[table + 1]], each["key"].copy(), cells)
+    for table in np.flatnonzero(is_hashed):
+        insert(index[bounds[table] : bounds[table + 1]], rows[table]["key"].copy(), cells[table])
     cell_size = 0 if layout.is_sparse else len(schema.tags)
-    return IndexedWeights(schema.plan, index, bounds, layout.sparse, vector, cell_size), layout
+    weights = IndexedWeights(schema.plan, grids, index, bounds, layout.sparse, vector, cell_size)
+    return weights, layout
+
+
+def row_scratch(weights: IndexedWeights, size: int) -> RowScratch:
+    columns = len(weights.grids.digit_bounds) - 1
+    return RowScratch(np.empty(size, np.uint64), np.empty((columns, size), np.uint32))
 
 
 @inline
-def find_rows(weights: IndexedWeights, columns: U32x2, keys: U64, row_cells: U32x2) -> None:
-    """Fill `row_cells` for as many padded positions as there are `keys`, which are scratch."""
-    plan = weights.plan
+def find_rows(
+    weights: IndexedWeights, columns: U32x2, size: int, scratch: RowScratch, row_cells: U32x2
+) -> None:
+    """Fill `row_cells` for the first `size` padded positions."""
+    plan, keys = weights.plan, scratch.keys[:size]
+    fill_digits(weights.grids, columns, size, scratch.digits)
     for table in range(len(row_cells)):
-        fill_keys(columns, plan.atoms[plan.atom_bounds[table] : plan.atom_bounds[table + 1]], keys)
+        cells = row_cells[table, :size]
         index = weights.indexes[weights.index_bounds[table] : weights.index_bounds[table + 1]]
-        look_up(index, keys, row_cells[table])
-        if len(index) > _FITS_IN_CACHE:  # Let its rows arrive while the next table is searched.
-            for i in range(min(len(keys), BLOCK)):
-                prefetch(weights.vector, row_cells[table, i] * weights.cell_size)
+        if len(index):
+            atoms = plan.atoms[plan.atom_bounds[table] : plan.atom_bounds[table + 1]]
+            fill_keys(columns, atoms, keys)
+            look_up(index, keys, cells)
+        else:
+            look_up_in_grid(weights.grids, plan, table, scratch.digits, cells)
+        for i in range(min(size, BLOCK)):  # Let its rows arrive while the next table is searched.
+            prefetch(weights.vector, cells[i] * weights.cell_size)
 
 
 @kernel
-def _find_rows(weights: IndexedWeights, columns: U32x2, keys: U64, row_cells: U32x2) -> None:
-    find_rows(weights, columns, keys, row_cells)
+def _find_rows(
+    weights: IndexedWeights, columns: U32x2, scratch: RowScratch, row_cells: U32x2
+) -> None:
+    find_rows(weights, columns, columns.shape[1], scratch, row_cells)
 
 
 def row_cells_of(weights: IndexedWeights, columns: U32x2) -> U32x2:
     row_cells = np.empty((len(weights.index_bounds) - 1, columns.shape[1]), np.uint32)
-    _find_rows(weights, columns, np.empty(columns.shape[1], np.uint64), row_cells)
+    _find_rows(weights, columns, row_scratch(weights, columns.shape[1]), row_cells)
     return row_cells
 
 

@@ -5,7 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memm_mpi.arrays import F64, I64, U32, Array, F32x2, U32x2, U64x2, signed, to_codes
+from memm_mpi.arrays import (
+    F64,
+    I64,
+    U32,
+    Array,
+    F32x2,
+    U32x2,
+    U64x2,
+    on_huge_pages,
+    signed,
+    to_codes,
+)
 from memm_mpi.corpus import B, E, M, S
 from memm_mpi.features.folding import WIDTH_ONLY, Folding
 from memm_mpi.features.hashing import EMPTY_KEY, empty_table, extend, home_slot, probe
@@ -23,6 +34,7 @@ _LENGTH_CAP = 6
 _UNLISTED_COST = 20.0
 _LOOK_AHEAD = 6
 _TAG_BY_EDGES = (M, E, B, S)  # By 2 * (starts a word) + (ends a word).
+_NUMBER_BITS = (1 << 32) - 1
 _NEWLINE = ord("\n")
 
 
@@ -33,7 +45,8 @@ class WordList:
 
 
 class Lexicon(NamedTuple):
-    # Every prefix of a word. The payload is 2 * (its number, if a word) + (1 if words go on).
+    # Every prefix of a word. The payload's low half is its number, if it is a word. The high half
+    # has the `_follower_bit` of each character that words go on with, which saves most searches.
     prefixes: U64x2
     # -log p(word) by (fold, word number). Infinite for number 0, and where a fold must not see it.
     costs: F32x2
@@ -52,7 +65,12 @@ def compile_lexicon(
     pooled[:, 0] = 0
     with np.errstate(divide="ignore"):
         costs = np.log(np.maximum(pooled.sum(axis=1, keepdims=True), 1) / pooled)
-    return Lexicon(prefixes, costs.astype(np.float32), wants_longest)
+    return Lexicon(on_huge_pages(prefixes), costs.astype(np.float32), wants_longest)
+
+
+@inline
+def _follower_bit(char: np.uint32) -> int:
+    return 1 << (32 + (signed(char) & 31))
 
 
 @kernel
@@ -67,17 +85,17 @@ def _insert_words(codes: U32, prefixes: U64x2, numbers: I64) -> None:
             slot = probe(prefixes, key)
             entry = signed(prefixes[slot, 1])
             if codes[i + 1] != _NEWLINE:
-                entry |= 1
+                entry |= _follower_bit(codes[i + 1])
             else:
-                numbers[word] = entry >> 1 or word + 1
-                entry |= numbers[word] << 1
+                numbers[word] = entry & _NUMBER_BITS or word + 1
+                entry |= numbers[word]
             prefixes[slot, 0], prefixes[slot, 1] = key, entry
 
 
 @inline
 def _fetch_prefixes(prefixes: U64x2, chars: U32) -> None:
     key = EMPTY_KEY
-    for i in range(3):
+    for i in range(2):
         key = extend(key, chars[i])
         prefetch(prefixes, 2 * signed(home_slot(prefixes, key)))
 
@@ -105,15 +123,15 @@ def mark_words(
         inside[start] = end[start] = 0
         for last in range(len(ahead)):
             key = extend(key, ahead[last])
-            entry = lexicon.prefixes[probe(lexicon.prefixes, key), 1]
-            word_number, words_go_on = entry >> np.uint64(1), entry & np.uint64(1)
-            cost = costs[word_number] + rest[last]
+            entry = signed(lexicon.prefixes[probe(lexicon.prefixes, key), 1])
+            cost = costs[entry & _NUMBER_BITS] + rest[last]
             best_length += (cost < best) * (last + 1 - best_length)  # A branch would mispredict.
             best = min(best, cost)
             if lexicon.wants_longest and cost < np.inf:
                 longest = last + 1
                 end[start + last] = min(longest, _LENGTH_CAP)
-            if not words_go_on:
+            follower = ahead[min(last + 1, len(ahead) - 1)]
+            if not (entry & _follower_bit(follower)) | (last == 0):
                 break
         cost_to_end[start], length[start] = best, best_length
         word_cost = best - rest[best_length - 1]
