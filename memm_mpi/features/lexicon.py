@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from memm_mpi.arrays import (
+    F32,
     F64,
     I64,
     U32,
@@ -32,7 +33,7 @@ _BEGIN, _INSIDE, _END, _TAG, _LENGTH, _RARITY = range(len(FACTS))
 _LONGEST_WORD = 16
 _LENGTH_CAP = 6
 _UNLISTED_COST = 20.0
-_LOOK_AHEAD = 6
+_LOOK_AHEAD = 5
 _TAG_BY_EDGES = (M, E, B, S)  # By 2 * (starts a word) + (ends a word).
 _NUMBER_BITS = (1 << 32) - 1
 _NEWLINE = ord("\n")
@@ -101,6 +102,16 @@ def _fetch_prefixes(prefixes: U64x2, chars: U32) -> None:
 
 
 @inline
+def _fetch_sequels(prefixes: U64x2, costs: F32, chars: U32) -> None:
+    """Once the first two characters' slot has arrived, fetch what it leads to."""
+    key = extend(extend(EMPTY_KEY, chars[0]), chars[1])
+    entry = signed(prefixes[home_slot(prefixes, key), 1])
+    prefetch(costs, entry & _NUMBER_BITS)
+    goes_on = entry & _follower_bit(chars[2]) != 0
+    prefetch(prefixes, 2 * signed(home_slot(prefixes, extend(key, chars[2]))) * goes_on)
+
+
+@inline
 def mark_words(
     lexicon: Lexicon, fold: int, chars: U32, facts: U32x2, at: int, cost_to_end: F64
 ) -> None:
@@ -114,9 +125,13 @@ def mark_words(
     begin, inside, end = facts[_BEGIN, at:], facts[_INSIDE, at:], facts[_END, at:]
     length, rarity = facts[_LENGTH, at:], facts[_RARITY, at:]
     cost_to_end[size] = 0.0
+    for start in range(max(size - 2 * _LOOK_AHEAD, 0), size - 1):
+        _fetch_prefixes(lexicon.prefixes, chars[start:])
     for start in range(size - 1, -1, -1):
+        if start >= 2 * _LOOK_AHEAD:
+            _fetch_prefixes(lexicon.prefixes, chars[start - 2 * _LOOK_AHEAD :])
         if start >= _LOOK_AHEAD:
-            _fetch_prefixes(lexicon.prefixes, chars[start - _LOOK_AHEAD :])
+            _fetch_sequels(lexicon.prefixes, costs, chars[start - _LOOK_AHEAD :])
         ahead, rest = chars[start:], cost_to_end[start + 1 :]
         best, best_length = _UNLISTED_COST + rest[0], 1
         longest, key = 0, EMPTY_KEY
