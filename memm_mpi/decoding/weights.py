@@ -23,6 +23,7 @@ class IndexedWeights(NamedTuple):
     # A hash table for each table without a grid, from a value's key to its row's first cell.
     indexes: U64x2
     index_bounds: I64
+    row_widths: I64  # By table, in cells.
     sparse: SparseCells
     vector: F32
     cell_size: int  # 0 if cells are sparse.
@@ -39,9 +40,8 @@ class RowScratch(NamedTuple):
 
 def index_weights(model: Model) -> tuple[IndexedWeights, Layout]:
     schema, rows = model.schema, [table.rows() for table in model.tables]
-    layout = Layout(
-        rows, [len(table.templates) for table in schema.templates.tables], len(schema.tags)
-    )
+    widths = [len(table.templates) for table in schema.templates.tables]
+    layout = Layout(rows, widths, len(schema.tags))
     vector = aligned_zeros(layout.size)
     np.concatenate([table.weights for table in model.tables], out=vector[layout.spans[0].start :])
     cells = [layout.row_cells(table)[:-1].astype(np.uint32) for table in range(len(rows))]
@@ -53,7 +53,9 @@ def index_weights(model: Model) -> tuple[IndexedWeights, Layout]:
     for table in np.flatnonzero(is_hashed):
         insert(index[bounds[table] : bounds[table + 1]], rows[table]["key"].copy(), cells[table])
     cell_size = 0 if layout.is_sparse else len(schema.tags)
-    weights = IndexedWeights(schema.plan, grids, index, bounds, layout.sparse, vector, cell_size)
+    weights = IndexedWeights(
+        schema.plan, grids, index, bounds, np.array(widths), layout.sparse, vector, cell_size
+    )
     return weights, layout
 
 
@@ -78,8 +80,11 @@ def find_rows(
             look_up(index, keys, cells)
         else:
             look_up_in_grid(weights.grids, plan, table, scratch.digits, cells)
-        for i in range(min(size, BLOCK)):  # Let its rows arrive while the next table is searched.
+        # Let its rows arrive while the next table is searched. One may lie across two cache lines.
+        last_cell = weights.row_widths[table] - 1
+        for i in range(min(size, BLOCK)):
             prefetch(weights.vector, cells[i] * weights.cell_size)
+            prefetch(weights.vector, (cells[i] + last_cell) * weights.cell_size)
 
 
 @kernel
