@@ -37,6 +37,27 @@ def split_evenly(sizes: Array, parts: int) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise([0, *cuts, len(sizes)])]
 
 
+def in_order(
+    submit: Callable[[Item], Future[Result]], items: Iterable[Item], ahead: int
+) -> Iterator[Result]:
+    """The items' results. A thread submits them, at most about `ahead` before they are taken."""
+    pending: Queue[Future[Result] | Exception | None] = Queue(ahead)
+
+    def feed() -> None:
+        try:
+            for item in items:
+                pending.put(submit(item))
+            pending.put(None)
+        except Exception as error:
+            pending.put(error)
+
+    Thread(target=feed, daemon=True).start()  # It may wait for ever on a terminal or a pipe.
+    while (entry := pending.get()) is not None:
+        if isinstance(entry, Exception):
+            raise entry
+        yield entry.result()
+
+
 class Threads:
     def __init__(self, count: int) -> None:
         self.count = count
@@ -55,21 +76,7 @@ class Threads:
 
     def stream(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """A lazy `map`, which gives each result when it is ready, even if the next item is late."""
-        pending: Queue[Future[Result] | Exception | None] = Queue(2 * self.count)
-
-        def feed() -> None:
-            try:
-                for item in items:
-                    pending.put(self._pool.submit(function, item))
-                pending.put(None)
-            except Exception as error:
-                pending.put(error)
-
-        Thread(target=feed, daemon=True).start()  # It may wait for ever on a terminal or a pipe.
-        while (entry := pending.get()) is not None:
-            if isinstance(entry, Exception):
-                raise entry
-            yield entry.result()
+        return in_order(lambda item: self._pool.submit(function, item), items, 2 * self.count)
 
     def split(self, sizes: Array) -> list[slice]:
         return split_evenly(sizes, self.count)

@@ -15,7 +15,7 @@ from memm_mpi.atomic import replacing
 from memm_mpi.cli.overwriting import STANDARD_OUTPUT, refuse_feeding_back, refuse_overwriting
 from memm_mpi.cli.rendering import json_line, printable, table, tsv_field
 from memm_mpi.errors import MemmError
-from memm_mpi.parallel.launch import launched_rank
+from memm_mpi.parallel.launch import launched_rank, launched_size
 from memm_mpi.settings import File
 
 __all__ = [
@@ -42,7 +42,7 @@ def say(message: str) -> None:
 @contextmanager
 def open_output(path: str | None = None, *, gzipped: bool = False) -> Iterator[TextIO]:
     """Standard output, or a file that appears only once it is whole."""
-    if hasattr(signal, "SIGPIPE"):
+    if hasattr(signal, "SIGPIPE") and launched_size() == 1:  # A rank must first tell the others.
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Leave quietly when the reader does.
     try:
         with ExitStack() as stack:

@@ -20,12 +20,13 @@ class Piece(NamedTuple):
         return enumerate(self.lines(), self.first_line)
 
 
-def read_pieces(sources: Iterable[str], encoding: str) -> Iterator[Piece]:
+def read_pieces(sources: Iterable[str], encoding: str, copies: int = 1) -> Iterator[Piece]:
+    """Smaller ones, if an answer will hold many `copies` of each line."""
     for source in sources:
         for line, text in read_text(source, encoding):
             start = 0
             while start < len(text):
-                stop = text.find("\n", start + _PIECE) + 1 or len(text)
+                stop = text.find("\n", start + _PIECE // copies) + 1 or len(text)
                 yield Piece(name_of(source), line, text[start:stop])
                 line += text.count("\n", start, stop)
                 start = stop

@@ -14,10 +14,15 @@ import click
 from memm_mpi import __version__
 from memm_mpi.cli import convert, doctor, evaluate, inspect, segment, setup, tag, train
 from memm_mpi.cli.output import say
+from memm_mpi.cli.ranks import take_part
 from memm_mpi.errors import Interrupted, MemmError, describe_failure
 from memm_mpi.parallel.launch import StrandedRank, launched_rank, launched_size
 
 EXIT_SAVED = 75  # EX_TEMPFAIL: try again, with --resume.
+
+# Under a launcher. Any other command is left to rank 0.
+_COLLECTIVE = train.train, train.featurize, doctor.doctor
+_DIVIDED = segment.segment, tag.tag
 
 
 class _Commands(click.Group):
@@ -26,6 +31,8 @@ class _Commands(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         name, chosen, arguments = super().resolve_command(ctx, args)
         if chosen and not ctx.resilient_parsing:
+            if chosen not in _COLLECTIVE:  # Before parsing, which may fail in only some ranks.
+                take_part(ctx, args, divides=chosen in _DIVIDED)
             _warn_of_repeats(ctx, chosen, arguments)
         return name, chosen, arguments
 

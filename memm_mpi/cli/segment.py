@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -6,14 +6,12 @@ import click
 from memm_mpi import limits
 from memm_mpi.cli import options
 from memm_mpi.cli.destinations import plan_destinations
+from memm_mpi.cli.ranks import rank_pool
 from memm_mpi.errors import InputError
 
 if TYPE_CHECKING:
     from memm_mpi import Model
-    from memm_mpi.cli.pieces import Piece
-    from memm_mpi.cli.segment_forms import Form
     from memm_mpi.decoding.decoders import TextDecoder
-    from memm_mpi.threads import Threads
 
 
 @click.command()
@@ -40,7 +38,7 @@ if TYPE_CHECKING:
     "--threads",
     metavar="N",
     type=click.IntRange(1, limits.THREADS),
-    help="By default one for each core that it may use.",
+    help="In each rank. By default its share of the cores.",
 )
 def segment(
     files: tuple[str, ...],
@@ -64,10 +62,10 @@ def segment(
       echo 今天天气很好 | memm-mpi segment
     """
     from memm_mpi import Model
+    from memm_mpi.cli.answers import answer_in_turn, answer_on_ranks, write_answers
     from memm_mpi.cli.pieces import read_pieces
     from memm_mpi.cli.segment_forms import Form
     from memm_mpi.lattice.sentence import check_nbest
-    from memm_mpi.threads import Threads, default_threads
 
     model = options.model_file(model)
     destinations = plan_destinations(files, output, [model, *segmenting["user_dict"]])
@@ -80,19 +78,15 @@ def segment(
     segmenter = make_segmenter(Model.load(model), **segmenting)
     form = Form(segmenter, delimiter, to, field, search, nbest)
 
-    with Threads(threads or default_threads()) as pool:
-        for destination in destinations:
-            pieces = read_pieces(destination.sources, encoding)
-            with destination.open() as stream:
-                for answer in _answers(form, pieces, pool):
-                    stream.writelines(answer)
-                    stream.flush()
-
-
-def _answers(form: "Form", pieces: Iterable["Piece"], pool: "Threads") -> Iterator[Iterable[str]]:
-    if form.nbest:  # Its answers are too large to wait in a thread's queue.
-        return map(form.render, pieces)
-    return pool.stream(lambda piece: ["".join(form.render(piece))], pieces)
+    pool = rank_pool(files or ["-"])
+    inputs = (read_pieces(each.sources, encoding, nbest or 1) for each in destinations)
+    if nbest and pool.comm.size == 1:  # Threads would gain nothing, and hold large answers.
+        outputs = answer_in_turn(form, inputs)
+    else:
+        outputs = answer_on_ranks(form, inputs, pool, threads)
+    for destination in destinations:
+        with destination.open() as stream:
+            write_answers(next(outputs), stream)
 
 
 def make_segmenter(

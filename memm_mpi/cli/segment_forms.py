@@ -11,6 +11,8 @@ from memm_mpi.cli.rendering import json_line
 from memm_mpi.decoding.decoders import TextDecoder
 from memm_mpi.errors import InputError
 
+_BULKY = 1 << 21  # Characters, counted once for each cut.
+
 
 @dataclass(frozen=True)
 class Form:
@@ -26,9 +28,9 @@ class Form:
         if self.field is not None:
             yield from self._records(piece, self.field)
         elif self.nbest:
-            _check_lengths(piece, self.nbest)
             ranked = self._ranked_json if self.to == "jsonl" else self._ranked_lines
-            for line in piece.lines():
+            for number, line in piece.numbered_lines():
+                _check_length(line, self.nbest, piece.source, number)
                 yield from ranked(line, self.nbest)
         elif self.to == "jsonl":
             yield from (json_line({"tokens": self._tokens(line)}) for line in piece.lines())
@@ -36,6 +38,9 @@ class Form:
             yield from (self.delimiter.join(self._words(line)) + "\n" for line in piece.lines())
         else:
             yield self.segmenter.cut_lines(piece.text, self.delimiter)
+
+    def is_bulky(self, piece: Piece) -> bool:
+        return bool(self.nbest and self.nbest * len(piece.text) > _BULKY)
 
     def _words(self, text: str) -> list[str]:
         cut = self.segmenter.cut_for_search if self.search else self.segmenter.cut
@@ -78,9 +83,8 @@ class Form:
         yield closing
 
 
-def _check_lengths(piece: Piece, nbest: int) -> None:
+def _check_length(line: str, nbest: int, source: str, number: int) -> None:
     longest = limits.NBEST_CHARACTERS // nbest
-    for number, line in piece.numbered_lines():
-        if len(line) > longest:
-            cause = f"with --nbest {nbest} a line may have at most {longest:,} characters"
-            raise InputError.at(piece.source, number, cause)
+    if len(line) > longest:
+        cause = f"with --nbest {nbest} a line may have at most {longest:,} characters"
+        raise InputError.at(source, number, cause)

@@ -10,10 +10,11 @@ from memm_mpi.bundled import bundled_file
 from memm_mpi.cli import options
 from memm_mpi.cli.output import refuse_overwriting, say
 from memm_mpi.cli.progress import closing_summary, showing_progress
+from memm_mpi.cli.ranks import check_standard_input
 from memm_mpi.cli.stopping import StopRequest
 from memm_mpi.errors import InputError, Interrupted
 from memm_mpi.parallel.launch import launched_communicator
-from memm_mpi.settings import OPTIONS, File, Settings
+from memm_mpi.settings import OPTIONS, Settings
 
 if TYPE_CHECKING:
     from memm_mpi.training.job import Job
@@ -117,24 +118,13 @@ def _warn_if_bound(threads: int | None) -> None:
         )
 
 
-def _check_standard_input(inputs: Sequence[File | None]) -> None:
-    """Launchers pass it on badly: they lose its end, repeat parts of it, or give up."""
-    if "-" not in inputs:
-        return
-    remedy = "give a file or a named pipe"
-    if "PRTE_LAUNCHED" in os.environ:
-        raise InputError(f"Open MPI 5's mpirun does not pass standard input on reliably: {remedy}")
-    if "MPI_LOCALNRANKS" in os.environ:
-        say(f"memm-mpi: warning: MPICH's mpirun may fail past 64 KB of standard input: {remedy}")
-
-
 def _check_files(
     settings: Settings, corpus: Sequence[str], output: str, stop_file: str | None
 ) -> None:
     if "-" in (output, settings.checkpoint):
         raise InputError("an HDF5 file cannot go to standard output: give it a name")
     inputs = [*corpus, *settings.lexicon, settings.dev, settings.templates]
-    _check_standard_input(inputs)
+    check_standard_input(inputs)
     refuse_overwriting(output, inputs)
     refuse_overwriting(settings.checkpoint, [*inputs, output, settings.init])
     if {"-", "/dev/stdin"}.intersection(inputs):

@@ -10,6 +10,7 @@ from memm_mpi.errors import MemmError
 
 if TYPE_CHECKING:  # `--help` comes this way, and should not wait for NumPy.
     from memm_mpi.arrays import F32, F64, I64, Array
+    from memm_mpi.parallel.mailbox import Mailbox
 
 T = TypeVar("T")
 
@@ -43,6 +44,12 @@ class Communicator:
 
     def receive(self, rank: int) -> Any:
         raise ValueError(f"there is no rank {rank}")
+
+    def mailbox(self) -> Mailbox:
+        raise ValueError("there is no other rank")
+
+    def leave(self) -> None:
+        """End MPI in this process, so that it can exit without waiting for the others."""
 
     # Arrays, of any length.
 

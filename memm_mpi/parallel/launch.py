@@ -1,8 +1,8 @@
 """Finding the ranks that a launcher started."""
 
 import os
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 from memm_mpi.errors import MemmError
@@ -42,6 +42,40 @@ def launched_size() -> int | None:
 def launched_rank() -> int:
     """This process's rank by the launcher's account, which holds even when MPI is broken."""
     return 0 if launched_size() == 1 else _first_set(_RANK_VARIABLES, 0) or 0
+
+
+def run_alone() -> None:
+    """From now on this process is a job of its own, which reports its own errors."""
+    os.environ["MEMM_MPI_ALONE"] = "1"
+
+
+def is_launched_directly(arguments: Sequence[str]) -> bool:
+    """Whether the launcher ran these arguments, itself or through wrappers such as `time`.
+
+    A rank's other children inherit its variables, but must leave MPI alone: a rank can start it
+    only once, and would wait there for ranks that may never come.
+    """
+    import psutil
+
+    def place(variables: Mapping[str, str]) -> list[str | None]:
+        return [variables.get(name) for name in _RANK_VARIABLES]
+
+    with suppress(psutil.Error):  # A launcher's daemon may belong to root.
+        for ancestor in psutil.Process().parents():
+            if place(ancestor.environ()) != place(os.environ):
+                break
+            if ancestor.cmdline()[-len(arguments) :] != list(arguments):
+                return False
+    return True
+
+
+def mpi_would_abort() -> bool:
+    """MPICH from PyPI ends the process if the launcher speaks only PMIx."""
+    if "PMIX_RANK" not in os.environ or {"PMI_RANK", "MPI4PY_LIBMPI"} & os.environ.keys():
+        return False
+    from importlib.metadata import distributions
+
+    return any(distributions(name="mpich"))
 
 
 def launched_communicator() -> Communicator:

@@ -15,6 +15,7 @@ from mpi4py.util import pkl5
 from memm_mpi.arrays import F32, F64, I64, Array
 from memm_mpi.errors import describe_failure
 from memm_mpi.parallel.communicator import Communicator
+from memm_mpi.parallel.mailbox import Mailbox
 
 T = TypeVar("T")
 
@@ -68,6 +69,12 @@ class MpiCommunicator(Communicator):
         while not self._mpi.Iprobe(rank):
             _yield_core()
         return self._mpi.recv(source=rank)
+
+    def mailbox(self) -> Mailbox:
+        return Mailbox(self._mpi, MPI.Status())
+
+    def leave(self) -> None:
+        MPI.Finalize()
 
     def allreduce(self, numbers: F64) -> F64:
         # Summed on one rank, because MPI's allreduce does not promise all the same rounding.

@@ -1,0 +1,95 @@
+"""The batches of sentences that `tag` reads, and the forms in which it answers them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from queue import Queue
+from threading import Thread
+from typing import NamedTuple
+
+from memm_mpi import Tagger
+from memm_mpi.corpus import name_of, read_token_rows
+from memm_mpi.decoding.row_check import ROWS_CHECKED
+from memm_mpi.errors import InputError
+
+# Rows, counted once for each answer.
+_BATCH = 1 << 13
+_BULKY = 1 << 18
+
+_SENTENCES_AHEAD = 256
+
+
+class Sentence(NamedTuple):
+    source: str
+    first_line: int
+    lines: list[str]
+    rows: list[list[str]]
+
+
+class ColumnFile:
+    def __init__(self, source: str, encoding: str, width: int) -> None:
+        self.name = name_of(source)
+        self.opening: list[list[str]] = []
+        self._sentences = read_token_rows(source, encoding, (width, width + 1))
+
+    def singly(self) -> Iterator[list[Sentence]]:
+        for number, lines, rows in self._sentences:
+            self.opening += rows[: ROWS_CHECKED - len(self.opening)]
+            yield [Sentence(self.name, number, lines, rows)]
+
+    def in_batches(self, copies: int) -> Iterator[list[Sentence]]:
+        """A batch takes only what has arrived, since the next sentence may not be typed yet."""
+        arrived: Queue[list[Sentence] | Exception | None] = Queue(_SENTENCES_AHEAD)
+
+        def read() -> None:
+            try:
+                for sentence in self.singly():
+                    arrived.put(sentence)
+                arrived.put(None)
+            except Exception as error:
+                arrived.put(error)
+
+        Thread(target=read, daemon=True).start()
+        batch: list[Sentence] = []
+        rows = 0
+        while isinstance(entry := arrived.get(), list):
+            batch += entry
+            rows += len(entry[0].rows)
+            if arrived.empty() or rows * copies >= _BATCH:
+                yield batch
+                batch, rows = [], 0
+        yield batch
+        if entry:
+            raise entry
+
+
+@dataclass(frozen=True)
+class TagForm:
+    tagger: Tagger
+    nbest: int | None
+    marginals: bool
+
+    def render(self, batch: list[Sentence]) -> Iterator[str]:
+        for source, number, lines, rows in batch:
+            try:
+                yield from self._tagged(lines, rows)
+            except InputError as error:
+                raise InputError.at(source, number, str(error)) from None
+
+    def is_bulky(self, batch: list[Sentence]) -> bool:
+        return (self.nbest or 1) * sum(len(sentence.rows) for sentence in batch) > _BULKY
+
+    def _tagged(self, lines: list[str], rows: list[list[str]]) -> Iterator[str]:
+        tagger, nbest, marginals = self.tagger, self.nbest, self.marginals
+        answers: Iterable[tuple[list[str], float]] = (
+            tagger.iter_nbest(rows, nbest or 1) if nbest or marginals else [(tagger.tag(rows), 1.0)]
+        )
+        for rank, (tags, probability) in enumerate(answers):
+            if nbest or marginals:
+                yield f"# {rank} {probability:.6g}\n" if nbest else f"# {probability:.6g}\n"
+            if marginals:
+                each = zip(tags, tagger.probabilities(rows, tags), strict=True)
+                tags = [f"{tag}/{p:.6f}" for tag, p in each]
+            for line, tag in zip(lines, tags, strict=True):
+                separator = "\t" if "\t" in line or " " not in line.strip() else " "
+                yield f"{line.rstrip(' ' + separator)}{separator}{tag}\n"
+            yield "\n"
