@@ -8,11 +8,11 @@ from memm_mpi.errors import MemmError
 from memm_mpi.parallel.pool import RankPool
 
 Piece = TypeVar("Piece", contravariant=True)
-Answer: TypeAlias = Iterable[str]  # To one piece. It may end by raising the piece's error.
+Answer: TypeAlias = Iterable[bytes]  # To one piece. It may end by raising the piece's error.
 
 
 class Renderer(Protocol[Piece]):
-    def render(self, piece: Piece, /) -> Answer: ...
+    def render(self, piece: Piece, /) -> Iterable[str]: ...
 
     def is_bulky(self, piece: Piece, /) -> bool:
         """Whether its answer is too large to hold, and must be written as it is made."""
@@ -22,7 +22,7 @@ def answer_in_turn(
     form: Renderer[Piece], inputs: Iterable[Iterable[Piece]]
 ) -> Iterator[Iterator[Answer]]:
     """For each input, the answers to its pieces."""
-    return (map(form.render, pieces) for pieces in inputs)
+    return (map(partial(_answer, form), pieces) for pieces in inputs)
 
 
 def answer_on_ranks(
@@ -33,7 +33,7 @@ def answer_on_ranks(
 
     def answers() -> Iterator[Answer]:
         while (result := next(results)) is not None:
-            yield result if isinstance(result, _Prepared) else form.render(result)
+            yield result if isinstance(result, _Prepared) else _answer(form, result)
 
     while True:
         yield answers()
@@ -41,7 +41,7 @@ def answer_on_ranks(
 
 def write_answers(answers: Iterable[Answer], stream: TextIO) -> None:
     for answer in answers:
-        stream.writelines(answer)
+        stream.buffer.writelines(answer)
         stream.flush()
 
 
@@ -56,16 +56,21 @@ class _Prepared:
                 parts.append(part)
         except MemmError as error:
             self._error = error
-        self._text = "".join(parts)
+        self._bytes = b"".join(parts)
 
-    def __iter__(self) -> Iterator[str]:
-        yield self._text
+    def __iter__(self) -> Iterator[bytes]:
+        yield self._bytes
         if self._error:
             raise self._error
 
 
+def _answer(form: Renderer[Piece], piece: Piece) -> Answer:
+    """Encoded where it is made, which leaves rank 0 only the writing."""
+    return (part.encode("utf-8", "backslashreplace") for part in form.render(piece))
+
+
 def _prepare(form: Renderer[Piece], piece: Piece | None) -> _Prepared | Piece | None:
-    return piece if piece is None or form.is_bulky(piece) else _Prepared(form.render(piece))
+    return piece if piece is None or form.is_bulky(piece) else _Prepared(_answer(form, piece))
 
 
 def _end_to_end(inputs: Iterable[Iterable[Piece]]) -> Iterator[Piece | None]:

@@ -5,6 +5,7 @@ import signal
 import stat
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -40,6 +41,7 @@ def take_part(ctx: click.Context, arguments: Sequence[str], divides: bool) -> No
         if comm.is_root:
             ctx.obj = ctx.with_resource(pool)
         else:
+            import_module("memm_mpi.decoding.decoders")  # While rank 0 loads the model.
             pool.serve()
     else:
         comm.leave()

@@ -129,8 +129,8 @@ def test_a_pipe_is_answered_at_once_and_the_job_ends_with_it(ending, sample_mode
     os.mkfifo(target := tmp_path / "out")
     with (
         started(MEMM_MPI, "segment", "-m", sample_model, source, "-o", target, ranks=2) as job,
-        source.open("w", buffering=1, encoding="utf-8") as questions,
         target.open(encoding="utf-8") as answers,
+        source.open("w", buffering=1, encoding="utf-8") as questions,
     ):
         questions.write("天气\n")
         assert answers.readline().replace(" ", "") == "天气\n"
