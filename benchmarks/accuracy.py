@@ -27,10 +27,8 @@ from benchmarks.corpora import (
 )
 from benchmarks.ours import PRESETS, SAMPLE, model, train
 from benchmarks.peers import baselines, trainers
-from benchmarks.processes import mpirun
 from benchmarks.report import Options, Rows, main, size
 from memm_mpi import Segmenter
-from memm_mpi.decoding.rules import RULES
 from memm_mpi.stock.sources import DICTIONARY
 
 _BANDS = {0.7: 0.05, 0.9: 0.025, 0.99: 0.005}  # Each probability, and how near counts as it.
@@ -178,43 +176,6 @@ def fine_tuning(_: Options) -> Rows:
         yield {"Trained on": name, "GSDSimp test F1": result.f1(GSD_TEST), "PKU F1": result.f1()}
 
 
-def ranks(_: Options) -> Rows:
-    """The same training in each layout, and how far from the optimum the default stop is."""
-    layouts = {"1 rank, 1 thread": {"threads": 1}, "1 rank, 2 threads": {"threads": 2}}
-    layouts |= {f"{n} ranks, root": {"launcher": mpirun(n), "threads": 1} for n in (2, 3, 4)}
-    layouts["3 ranks, sharded"] = layouts["3 ranks, root"] | {"partition": "sharded"}
-    for preset in PRESETS:
-        for name, flags in layouts.items():
-            result = train(PD98, templates=preset, **flags)
-            yield {
-                "Preset": f"`{preset}`",
-                "Layout": name,
-                "Weights": result.record["weights"],
-                "Iterations": result.record["iterations"],
-                "Objective": round(result.record["objective"]),
-                "PKU F1": result.f1(),
-            }
-    tight = train(PD98, templates="classic", tol=1e-7)
-    optimum = tight.record["objective"]
-    for name, result in {"The default": model("classic"), "`--tol 1e-7`": tight}.items():
-        yield {
-            "`classic`'s stop": name,
-            "Iterations": result.record["iterations"],
-            "Objective": round(result.record["objective"]),
-            "Above the optimum": f"{result.record['objective'] / optimum - 1:.2%}",
-            "PKU F1": result.f1(),
-        }
-
-
-def rules(_: Options) -> Rows:
-    """F1 with the rules that keep numbers, ASCII runs and links whole, and without."""
-    choices = {"All": RULES, "None": ()} | {f"Only `{rule}`": [rule] for rule in RULES}
-    for name, (corpus, gold) in {"PKU": (PD98, PKU_GOLD), "CityU": split(CITYU, 0.8)}.items():
-        for preset in PRESETS:
-            scores = {key: model(preset, corpus).f1(gold, rules=on) for key, on in choices.items()}
-            yield {"Test": name, "Preset": f"`{preset}`"} | scores
-
-
 def calibration(_: Options) -> Rows:
     """The share of words that are right, among those given about each probability. In brackets,
     how many such words there are."""
@@ -241,6 +202,6 @@ def _verdicts(segmenter: Segmenter, gold: Path) -> Iterator[tuple[float, bool]]:
 
 if __name__ == "__main__":
     main(
-        [stock, dictionaries, search, pku, small, l1, fine_tuning, ranks, rules, calibration],
+        [stock, dictionaries, search, pku, small, l1, fine_tuning, calibration],
         l1={"default": "0.5,1,2", "metavar": "X,Y", "help": "the penalties for l1 to try"},
     )

@@ -36,6 +36,13 @@ def write_lines(name: str, lines: Iterable[str]) -> Path:
     return path
 
 
+def bulk_text(megabytes: int) -> tuple[Path, int]:
+    """A file of copies of the PKU test text, and its characters."""
+    lines = lines_of(PKU_TEXT)
+    copies = -(-megabytes * 10**6 // len("\n".join(lines).encode()))
+    return write_lines("bulk.txt", lines * copies), copies * sum(map(len, lines))
+
+
 @cache
 def split(path: Path, share: float) -> tuple[Path, Path]:
     """Files of the first `share` of a corpus's lines, and of the rest."""

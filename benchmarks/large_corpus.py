@@ -1,64 +1,73 @@
-"""A corpus of ten times the size, and what its features look like when dealt to many ranks."""
+"""Large corpora, made of copies of pd98.
 
-import random
-from collections import Counter
+Plain copies add no features. In a permuted copy, all but the commonest characters change places,
+which keeps the statistics of the language and makes new words.
+"""
+
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.corpora import PD98, lines_of, write_lines
-from benchmarks.peers.features import fold
+from benchmarks.corpora import PD98, lines_of
 
-COPIES = 10
-_PEERS_IN_FREQUENCY = 32
-_CODE_BITS = 21
-_BLOCKS_PER_RANK, _LARGEST_BLOCK = (
-    32,
-    1 << 17,
-)  # As training scatters the text.
-_WEIGHTS_PER_UNIGRAM, _WEIGHTS_PER_BIGRAM = 5 * 4, 4 * 4  # `classic`'s templates, times the tags.
+_KEPT_CHARACTERS = 500
+
+
+class Copies(NamedTuple):
+    count: float  # Less than 1 means the first part of pd98.
+    distinct: int  # Permutations, used in turn. The first changes nothing.
+
+    def file(self, folder: Path) -> Path:
+        """Written only if `folder` does not have it yet."""
+        path = folder / f"{PD98.stem}-{_size()}-{self.count}x{self.distinct}.txt"
+        if not path.exists():
+            partial = path.with_suffix(".partial")
+            texts = (self._text(number % self.distinct) for number in range(self._whole))
+            with partial.open("w", encoding="utf-8") as stream:
+                stream.writelines(texts)
+            partial.replace(path)
+        return path
+
+    def vocabulary(self) -> int:
+        words: set[str] = set()
+        for number in range(self.distinct):
+            words.update(self._text(number).split())
+        return len(words)
+
+    @property
+    def _whole(self) -> int:
+        return max(1, int(self.count))
+
+    def _text(self, permutation: int) -> str:
+        codes, rare = _codes(min(1, self.count))
+        table = np.arange(codes.max() + 1, dtype="<u4")
+        if permutation:
+            table[rare] = np.random.default_rng(permutation).permutation(rare)
+        return table[codes].tobytes().decode("utf-32-le")
+
+
+def permuted(count: float) -> Copies:
+    return Copies(count, max(1, int(count)))
+
+
+def characters_in_a_copy() -> int:
+    return len("".join(PD98.read_text("utf-8-sig").split()))
+
+
+def _size() -> int:
+    """Tells the copies of one edition from those of another."""
+    return PD98.stat().st_size
 
 
 @cache
-def large_corpus() -> Path:
-    """Plain copies would add no features. So each copy but the first swaps Han characters for
-    others of similar frequency, which keeps the statistics of the language and makes new words."""
-    text = "\n".join(lines_of(PD98))
-    ranked = [char for char, _ in Counter(text).most_common() if "\u4e00" <= char <= "\u9fff"]
-    step, shuffler = _PEERS_IN_FREQUENCY, random.Random(0)
-    groups = [ranked[start : start + step] for start in range(0, len(ranked), step)]
-
-    def enciphered() -> str:
-        swapped = [char for group in groups for char in shuffler.sample(group, len(group))]
-        return text.translate(dict(zip(map(ord, ranked), swapped, strict=True)))
-
-    return write_lines("large.txt", [text, *(enciphered() for _ in range(COPIES - 1))])
-
-
-@cache
-def _codes(corpus: Path) -> np.ndarray:
-    """The width-folded characters. Each line's end stands for its padding."""
-    text = fold(corpus.read_text("utf-8").replace(" ", ""))
-    return np.frombuffer(text.encode("utf-32-le"), np.uint32).astype(np.int64)
-
-
-def _count_distinct(keys: np.ndarray) -> int:
-    return 1 + int(np.count_nonzero(np.diff(np.sort(keys))))
-
-
-@cache
-def rows_held(corpus: Path, ranks: int = 1) -> tuple[int, int]:
-    """The distinct characters and the distinct bigrams of each rank's shard, summed over ranks."""
-    codes = _codes(corpus)
-    ends = np.flatnonzero(codes == ord("\n")) + 1
-    block = min(len(codes) // (ranks * _BLOCKS_PER_RANK) + 1, _LARGEST_BLOCK)
-    rank = np.repeat(ends // block % ranks, np.diff(ends, prepend=0))
-    unigrams = rank << _CODE_BITS | codes
-    return _count_distinct(unigrams), _count_distinct(unigrams[:-1] << _CODE_BITS | codes[1:])
-
-
-def weights_held(corpus: Path, ranks: int) -> int:
-    """The same as a count of `classic`'s weights."""
-    unigrams, bigrams = rows_held(corpus, ranks)
-    return _WEIGHTS_PER_UNIGRAM * unigrams + _WEIGHTS_PER_BIGRAM * bigrams
+def _codes(share: float) -> tuple[np.ndarray, np.ndarray]:
+    """The text, and the characters that are permuted."""
+    lines = lines_of(PD98)
+    text = "".join(f"{line}\n" for line in lines[: round(share * len(lines))])
+    codes = np.frombuffer(text.encode("utf-32-le"), "<u4")
+    counts = np.bincount(codes)
+    ranked = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    characters = [code for code in ranked if not chr(code).isspace()]
+    return codes, np.array(characters[_KEPT_CHARACTERS:])

@@ -10,7 +10,6 @@ from typing import Any
 from benchmarks.corpora import PD98, PKU_GOLD, score
 from benchmarks.processes import ROOT, Run, mpirun, run, scratch
 from memm_mpi import Model, Segmenter
-from memm_mpi.training.clock import PHASES
 from memm_mpi.training.optimise.lbfgs_kernels import HISTORY_SIZE
 
 PRESETS = ("classic", "default")
@@ -27,15 +26,14 @@ class Trained:
         return Model.load(self.path).summary()
 
     @property
+    def iterations(self) -> int:
+        return self.record["iterations"]
+
+    @property
     def iteration(self) -> float:
         """The median seconds of an iteration, once the optimiser's history is full."""
         seconds = self.record["history"]["seconds"]
         return median(seconds[HISTORY_SIZE:] or seconds)
-
-    def phase(self, name: str) -> float:
-        """That time, shared out as rank 0's whole time in the iterations was."""
-        spent = {each: self.record["seconds"][each][0] for each in PHASES if each != "features"}
-        return self.iteration * spent[name] / sum(spent.values())
 
     def segmenter(self, **options: Any) -> Segmenter:
         return Segmenter.load(self.path, **options)
@@ -44,11 +42,16 @@ class Trained:
         return score(self.segmenter(**options).cut, gold)["f1"]
 
 
-def train(*corpora: Path, launcher: Sequence[str] = (), **flags: object) -> Trained:
+def train(
+    *corpora: Path,
+    program: Sequence[object] = ("memm-mpi",),
+    launcher: Sequence[str] = (),
+    **flags: object,
+) -> Trained:
     """`flags` are those of the command, such as `max_iter=12`."""
     path = scratch("model.h5")
     words = [f"--{name.replace('_', '-')}={value}" for name, value in flags.items()]
-    return Trained(run("memm-mpi", "train", *corpora, *words, "-o", path, launcher=launcher), path)
+    return Trained(run(*program, "train", *corpora, *words, "-o", path, launcher=launcher), path)
 
 
 @cache

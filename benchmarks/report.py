@@ -22,10 +22,12 @@ Options = argparse.Namespace
 def main(
     sections: Sequence[Callable[[Options], Rows]],
     warm_up: Callable[[], object] = lambda: None,
+    on_request: Sequence[Callable[[Options], Rows]] = (),
     **flags: dict[str, Any],
 ) -> None:
-    """Run the sections that the command line names. One that fails does not stop the rest."""
-    by_name = {section.__name__.replace("_", "-"): section for section in sections}
+    """Run the sections that the command line names, or else all but those `on_request`. One that
+    fails does not stop the rest."""
+    by_name = {each.__name__.replace("_", "-"): each for each in (*sections, *on_request)}
     parser = argparse.ArgumentParser(description=sys.modules["__main__"].__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(by_name))
     parser.add_argument("--repeats", type=int, default=3, metavar="N", help="runs to a median")
@@ -38,7 +40,7 @@ def main(
     print(f"{_hardware()} Medians are of {options.repeats} interleaved runs.", flush=True)
     warm_up()
     failed = []
-    for name in options.sections or by_name:
+    for name in options.sections or list(by_name)[: len(sections)]:
         start, section = perf_counter(), by_name[name]
         print(f"\n## {name}\n\n{' '.join(section.__doc__.split())}", flush=True)
         try:

@@ -1,188 +1,254 @@
-"""How training scales with the corpus, the ranks and the network.
+"""How `default` scales with the corpus, the ranks and the network."""
 
-Every run is 12 iterations of `classic`, with one thread in each rank.
-"""
-
-import json
+import filecmp
 import os
-from collections.abc import Sequence
-from functools import cache
-from itertools import product
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from statistics import median
+from threading import Event, Thread
 
-from benchmarks import cost_model
-from benchmarks.corpora import PD98
-from benchmarks.cost_model import Link, dense_exchange, predict, sharded_exchange
-from benchmarks.large_corpus import large_corpus, rows_held
-from benchmarks.memory_traffic import bytes_per_iteration, memory_bandwidth
-from benchmarks.ours import Trained, train, warm_up
-from benchmarks.processes import TIME_OUT, median_runs, mpirun, run
-from benchmarks.report import Options, Row, Rows, bandwidth, duration, main, size, times
+from benchmarks import projection
+from benchmarks.corpora import PD98, bulk_text
+from benchmarks.cost_model import CostModel, Job, Sample, Trend
+from benchmarks.large_corpus import Copies, characters_in_a_copy, permuted
+from benchmarks.meter import ITERATION, PHASES
+from benchmarks.metered import ITERATIONS, Metered, train_metered
+from benchmarks.ours import model, train, warm_up
+from benchmarks.processes import TIME_OUT, median_runs, mpirun, run, scratch
+from benchmarks.report import Options, Rows, duration, main, size, times
 from tests.cluster.namespaces import cluster
 
-_SIZES = ("usual", "tenfold")
-_PARTITIONS = ("root", "sharded")
-# Latencies are assumed, as is the whole of the fast network.
-_MEMORY_LATENCY, _ETHERNET_LATENCY = 2e-6, 50e-6
-_FAST_NETWORK = Link("100 Gbit/s", 100e9 / 8, 2e-6)
+_DATA_LIMIT = ("sh", "-c", f'ulimit -d {1_500_000_000 // 1024} && exec "$@"', "sh")
 
 
-class Layout(NamedTuple):
-    corpus: str
-    ranks: int = 1
-    partition: str = "root"
-
-    @property
-    def path(self) -> Path:
-        return PD98 if self.corpus == "usual" else large_corpus()
-
-    def train(self, launcher: Sequence[str] = ()) -> Trained:
-        flags = {"templates": "classic", "partition": self.partition, "threads": 1, "max_iter": 12}
-        return train(self.path, launcher=launcher or mpirun(self.ranks), tol=0, **flags)
-
-    def row(self) -> Row:
-        partition = f"`{self.partition}`" if self.ranks > 1 else None
-        return {"Corpus": self.corpus, "Ranks": self.ranks, "Partition": partition}
+def _file(copies: Copies, options: Options) -> Path:
+    options.folder.mkdir(parents=True, exist_ok=True)
+    return copies.file(options.folder.resolve())
 
 
-@cache
-def _on_one_host(repeats: int) -> dict[Layout, Trained]:
-    shapes = (1, "root"), (2, "root"), (2, "sharded")
-    layouts = [Layout(corpus, *shape) for corpus, shape in product(_SIZES, shapes)]
-    trials = {layout: layout.train for layout in layouts}
-    return median_runs(trials, repeats, lambda result: result.iteration)
+def _characters(result: Metered) -> int:
+    return result.trained.record["corpus"]["tokens"]
 
 
-@cache
-def _on_two_hosts() -> tuple[Link, dict[Layout, tuple[Trained, list[int]]]]:
-    """The link, and each run with the bytes that each host put on the wire."""
-    results = {}
-    with cluster(2, rate="1gbit") as hosts:
-        settings = (f"{name}={value}" for name, value in hosts.environment.items())
-        launcher = ("env", *settings, *TIME_OUT, *hosts.mpirun())
-        link = Link("1 Gbit/s", _allreduce_bandwidth(launcher), _ETHERNET_LATENCY)
-        for corpus, partition in product(_SIZES, _PARTITIONS):
-            layout, before = Layout(corpus, 2, partition), hosts.bytes_sent()
-            result = layout.train(launcher)
-            sent = [now - then for now, then in zip(hosts.bytes_sent(), before, strict=True)]
-            results[layout] = result, sent
-    return link, results
+def _seconds(result: Metered) -> float:
+    return result.trained.run.seconds
 
 
-def _allreduce_bandwidth(launcher: Sequence[str]) -> float:
-    report = run("memm-mpi", "doctor", "--json", launcher=launcher).output.read_text()
-    return json.loads(report)["allreduce_bytes_per_second"]
+def _iteration(result: Metered) -> float:
+    return sum(result.spent("wall", phase)[0] for phase in ITERATION) / result.fact("iterations")
 
 
-def corpus(_: Options) -> Rows:
-    """pd98_train.utf8, and ten copies of it with characters of similar frequency swapped."""
-    usual = rows_held(PD98)[1]
-    for name in _SIZES:
-        path = Layout(name).path
-        bigrams = rows_held(path)[1]
-        row = {"Corpus": name, "File": size(path.stat().st_size), "Distinct bigrams": bigrams}
-        yield row | {"Against usual": times(bigrams / usual)}
-    if bigrams < 4 * usual:
-        raise RuntimeError("the tenfold corpus should have four times the distinct bigrams")
+def _per_character(result: Metered) -> float:
+    evaluated = result.fact("evaluations") * _characters(result)
+    return result.spent("wall", "objective")[0] / evaluated
 
 
-def ranks(options: Options) -> Rows:
-    """One and two ranks on one host. The achieved bandwidth counts only the bytes that an iteration
-    must move; the measured one is that of `a += b` on as many cores."""
-    results = _on_one_host(options.repeats)
-    for layout, result in results.items():
-        usual = results[layout._replace(corpus="usual")]
-        yield layout.row() | {
-            "Weights": result.record["weights"],
-            "Iteration": duration(result.iteration),
-            "Against 1 rank": times(results[Layout(layout.corpus)].iteration / result.iteration),
-            "Time against usual": times(result.iteration / usual.iteration),
-            "Peak memory by rank": " + ".join(map(size, result.run.peaks)),
-            "Memory against usual": times(max(result.run.peaks) / max(usual.run.peaks)),
-            "Achieved bandwidth": bandwidth(bytes_per_iteration(result.record) / result.iteration),
-            "Measured bandwidth": bandwidth(memory_bandwidth(layout.ranks)),
+def growth(options: Options) -> Rows:
+    """Permuted copies of pd98, in one process on every core."""
+    yield f"Each run is {ITERATIONS} iterations."
+    counts = 1, options.copies, options.many_copies
+    trials = {count: partial(train_metered, _file(permuted(count), options)) for count in counts}
+    results = median_runs(trials, options.repeats, _per_character)
+    for count, result in results.items():
+        loading = sum(result.spent("wall", each)[0] for each in ("reading", "words", "features"))
+        yield {
+            "Copies": count,
+            "Characters": _characters(result),
+            "Weights": result.trained.record["weights"],
+            "Reading and features": duration(loading),
+            "Objective, for each character": f"{_per_character(result) * 1e9:.1f} ns",
+            "Against 1 copy": times(_per_character(result) / _per_character(results[1])),
+            "Peak memory": size(result.trained.run.peaks[0]),
         }
 
 
-def sharding(options: Options) -> Rows:
-    """The largest of four sharded ranks, against one process's memory and against a dense exchange
-    of 2(N-1)/N times the vector."""
-    for name in _SIZES:
-        alone, layout = _on_one_host(options.repeats)[Layout(name)], Layout(name, 4, "sharded")
-        result = layout.train()
-        peak, sent = max(result.run.peaks), max(result.record["bytes_sent"])
-        dense = dense_exchange(result.record["weights"], layout.ranks)
-        yield layout.row() | {
-            "Peak memory": size(peak),
-            "One process": size(alone.run.peaks[0]),
-            "Share of it": f"{peak / alone.run.peaks[0]:.0%}",
-            "Sent an iteration": size(sent),
-            "By the cost model": size(sharded_exchange(layout.path, layout.ranks)),
-            "Dense exchange": size(dense),
-            "Share of that": f"{sent / dense:.0%}",
+def streaming(options: Options) -> Rows:
+    """Plain copies of pd98, in one process on every core. The limit is on the process: the system
+    may still cache the scratch files."""
+    yield f"Each run is {ITERATIONS} iterations on {options.many_copies} copies."
+    trial = partial(train_metered, _file(Copies(options.many_copies, 1), options))
+    trials = {
+        "In memory": trial,
+        "`--scratch`, under `ulimit -d` of 1.5 GB": partial(
+            trial, launcher=_DATA_LIMIT, scratch=options.folder.resolve()
+        ),
+    }
+    results = median_runs(trials, options.repeats, _seconds)
+    for name, result in results.items():
+        yield {
+            "Examples": name,
+            "Time": duration(_seconds(result)),
+            "Against memory": times(_seconds(result) / _seconds(results["In memory"])),
+            "An iteration": duration(_iteration(result)),
+            "Peak memory": size(result.trained.run.peaks[0]),
+        }
+
+
+def _sharded(copies: float, ranks: int, options: Options) -> Sample:
+    """With one checkpoint, at the end."""
+    corpus, checkpoint = permuted(copies), scratch("checkpoint.h5")
+    flags = {"checkpoint": checkpoint, "checkpoint_every": 10**6, "partition": "sharded"}
+    result = train_metered(_file(corpus, options), ranks, threads=1, **flags)
+    written = {
+        "checkpoint": checkpoint.stat().st_size,
+        "saving": result.trained.path.stat().st_size,
+    }
+    checkpoint.unlink()
+    whole = _characters(result), corpus.vocabulary(), result.trained.record["weights"]
+    return Sample(Job(*whole, ranks, result.fact("held")), result, written)
+
+
+def balance(options: Options) -> Rows:
+    """Rank 0 against the median rank. Work is CPU time outside MPI's calls, which both wait and
+    copy; pickling counts as work."""
+    ranks = options.most_ranks // 2
+    yield (
+        f"{ranks} sharded ranks on {options.copies} permuted copies, for {ITERATIONS} iterations"
+        " and one checkpoint."
+    )
+
+    def work(result: Metered, phases: tuple[str, ...] = PHASES) -> list[float]:
+        return list(map(sum, zip(*(result.spent("work", each) for each in phases), strict=True)))
+
+    trials = {ranks: lambda: _sharded(options.copies, ranks, options).run}
+    result = median_runs(trials, options.repeats, lambda each: work(each)[0])[ranks]
+    measures = {
+        "Peak memory": (result.trained.run.peaks, size),
+        "Work, the whole job": (work(result), duration),
+        "Of that, the checkpoint": (work(result, ("checkpoint",)), duration),
+        "Of that, saving": (work(result, ("saving",)), duration),
+    }
+    for name, (by_rank, show) in measures.items():
+        yield {
+            "Measure": name,
+            "Rank 0": show(by_rank[0]),
+            "The median rank": show(median(by_rank)),
+            "Ratio": times(by_rank[0] / median(by_rank)),
+        }
+
+
+def segment(options: Options) -> Rows:
+    """`segment` as a whole job, file to file, on copies of the PKU test text. Each rank has one
+    thread."""
+    text, path = bulk_text(options.megabytes)[0], model("default").path
+    outputs = {ranks: scratch("words.txt") for ranks in (1, 2)}
+    command = "memm-mpi", "segment", "-m", path, "--threads", 1, text
+    trials = {
+        ranks: partial(run, *command, "-o", output, launcher=mpirun(ranks))
+        for ranks, output in outputs.items()
+    }
+    results = median_runs(trials, options.repeats, lambda result: result.seconds)
+    for ranks, result in results.items():
+        yield {
+            "Ranks": ranks,
+            "File": size(text.stat().st_size),
+            "Time": duration(result.seconds),
+            "Against 1 rank": times(results[1].seconds / result.seconds),
+            "Same bytes": "yes" if filecmp.cmp(outputs[1], outputs[ranks], False) else "NO",
         }
 
 
 def network(options: Options) -> Rows:
-    """Single runs on two hosts, which are network namespaces joined at 1 Gbit/s. The interfaces'
-    counters cover the whole run, from dealing out the corpus to gathering the model."""
+    """Single runs with one thread in each rank. The two hosts are network namespaces joined at
+    1 Gbit/s."""
     if os.geteuid():
         yield "Skipped: making namespaces needs root."
         return
-    link, results = _on_two_hosts()
-    yield f"An allreduce runs at {bandwidth(link.bandwidth)}."
-    for layout, (result, on_the_wire) in results.items():
-        alone = _on_one_host(options.repeats)[Layout(layout.corpus)]
-        yield layout.row() | {
-            "Iteration": duration(result.iteration),
-            "Against 1 rank": times(alone.iteration / result.iteration),
-            "Sent an iteration, by rank": " + ".join(map(size, result.record["bytes_sent"])),
-            "tx counters, by host": " + ".join(map(size, on_the_wire)),
-        }
+    with cluster(2, rate="1gbit") as hosts:
+        settings = (f"{name}={value}" for name, value in hosts.environment.items())
+        launcher = ("env", *settings, *TIME_OUT, *hosts.mpirun())
+        for count in 1, options.copies:
+            corpus = _file(permuted(count), options)
+            trial = partial(train, corpus, threads=1, max_iter=ITERATIONS, tol=0)
+            alone = trial()
+            for partition in "root", "sharded":
+                result = trial(launcher=launcher, partition=partition)
+                yield {
+                    "Copies": count,
+                    "Partition": f"`{partition}`",
+                    "Iteration": duration(result.iteration),
+                    "Against 1 rank": times(alone.iteration / result.iteration),
+                    "Sent an iteration": size(max(result.record["bytes_sent"])),
+                }
 
 
-def model(options: Options) -> Rows:
-    """A cost model, with its constants from the one-rank runs and from `memm-mpi doctor`."""
-    local = _on_one_host(options.repeats)
-    memory = Link("shared memory", _allreduce_bandwidth(mpirun(2)), _MEMORY_LATENCY)
-    measured = [(layout, memory, result) for layout, result in local.items() if layout.ranks > 1]
-    ethernet = Link("1 Gbit/s", 1e9 / 8, _ETHERNET_LATENCY)
-    if not os.geteuid():
-        ethernet, remote = _on_two_hosts()
-        measured += [(layout, ethernet, result) for layout, (result, _) in remote.items()]
+def cost(options: Options) -> Rows:
+    """A cost model of the whole job, fitted to single runs of sharded ranks with one thread each,
+    which may outnumber the cores. A phase's work is the sum, over its stretches between
+    collectives, of the most CPU time that any rank spent outside MPI."""
+    copies, most = options.copies, options.most_ranks
+    layouts = [(0.25, 1), (1, 1), (copies, 1), (1, 4), (1, most // 2)]
+    layouts += [(copies, 2), (copies, most // 2), (copies, most)]
+    samples = [_sharded(*layout, options) for layout in layouts]
+    fitted = CostModel(samples)
+    yield from projection.constants(fitted)
+    yield from projection.check(samples)
+    quarter, one, several = (sample.job for sample in samples[:3])
+    trends = {
+        "pd98 does": Trend(quarter, one, samples[4].job),
+        "permuted copies do": Trend(one, several, samples[-1].job),
+    }
+    iterations, width = model("default").iterations, PD98.stat().st_size / one.characters
+    yield from projection.project(fitted, trends, iterations, width)
 
-    def costed(layout: Layout, link: Link) -> tuple[Row, float]:
-        alone = local[Layout(layout.corpus)]
-        cost = predict(alone, layout.path, layout.ranks, layout.partition, link)
-        terms = {name.capitalize(): duration(term) for name, term in cost._asdict().items()}
-        return layout.row() | {"Link": link.name} | terms, sum(cost)
 
-    yield cost_model.FORMULA
-    for name in _SIZES:
-        phase = local[Layout(name)].phase
-        terms = {each.capitalize(): duration(phase(each)) for each in ("objective", "optimiser")}
-        yield {"Corpus, on one rank": name} | terms
-    for link in memory, ethernet, _FAST_NETWORK:
-        nominal = link is _FAST_NETWORK or (link is ethernet and os.geteuid())
-        yield {
-            "Link": link.name,
-            "Bandwidth": f"{bandwidth(link.bandwidth)}, {'assumed' if nominal else 'measured'}",
-            "Latency": f"{link.latency * 1e6:.0f} µs, assumed",
-        }
-    for layout, link, result in measured:
-        row, seconds = costed(layout, link)
-        yield row | {
-            "Predicted": duration(seconds),
-            "Measured": duration(result.iteration),
-            "Measured over predicted": times(result.iteration / seconds),
-        }
-    yield "These are projections, not measurements."
-    for link, count, partition in product((ethernet, _FAST_NETWORK), (64, 1024), _PARTITIONS):
-        row, seconds = costed(Layout("tenfold", count, partition), link)
-        gain = local[Layout("tenfold")].iteration / seconds
-        yield row | {"Projected": duration(seconds), "Projected against 1 rank": times(gain)}
+def billion(options: Options) -> Rows:
+    """A single run with `--scratch`, in one process on every core, to its own stop. The scratch
+    disk is the greatest fall in the file system's free space, so nothing else should write."""
+    count = -(-options.characters // characters_in_a_copy())
+    copies = Copies(count, min(count, options.distinct))
+    corpus = _file(copies, options)
+    with _watching_free_space(options.folder) as free:
+        result = train(corpus, scratch=options.folder.resolve())
+    yield {
+        "Characters": result.record["corpus"]["tokens"],
+        "Copies": f"{copies.count}, of {copies.distinct} distinct permutations",
+        "Weights": result.record["weights"],
+        "Iterations": result.iterations,
+        "Time": duration(result.run.seconds),
+        "Peak memory": size(result.run.peaks[0]),
+        "Scratch disk": size(free[0] - min(free)),
+        "PKU F1": result.f1(),
+    }
+
+
+@contextmanager
+def _watching_free_space(folder: Path) -> Iterator[list[int]]:
+    """Scratch files have no names to look for."""
+    free, done = [shutil.disk_usage(folder).free], Event()
+
+    def watch() -> None:
+        while not done.wait(0.2):
+            free.append(shutil.disk_usage(folder).free)
+
+    Thread(target=watch).start()
+    try:
+        yield free
+    finally:
+        done.set()
+
+
+def _number(default: int, help: str) -> dict[str, object]:
+    return {"type": int, "default": default, "metavar": "N", "help": f"{help} ({default:,})"}
 
 
 if __name__ == "__main__":
-    main([corpus, ranks, sharding, network, model], warm_up)
+    main(
+        [growth, streaming, balance, segment, network, cost],
+        warm_up,
+        on_request=[billion],
+        folder={
+            "type": Path,
+            "default": scratch("corpora"),
+            "help": "where made corpora are kept between runs, and scratch files go",
+        },
+        copies=_number(10, "copies in the middling corpus"),
+        many_copies=_number(100, "copies in the large corpus"),
+        most_ranks=_number(32, "the most ranks in cost, and twice those in balance"),
+        megabytes=_number(100, "the size of segment's file"),
+        characters=_number(10**9, "the size of billion's corpus"),
+        distinct=_number(10, "distinct permutations among billion's copies"),
+    )

@@ -5,15 +5,23 @@ import random
 import sys
 from collections.abc import Callable
 from functools import partial
-from itertools import cycle, islice
 from pathlib import Path
+from statistics import median
+from typing import Any
 
 import jieba
 import rjieba
 
-from benchmarks import memory_traffic, ours
-from benchmarks.corpora import PD98, PKU_GOLD, PKU_TEXT, PKU_WORDS, lines_of, score, write_lines
-from benchmarks.memory_traffic import bytes_per_iteration, memory_bandwidth
+from benchmarks import ours
+from benchmarks.corpora import (
+    PD98,
+    PKU_TEXT,
+    PKU_WORDS,
+    bulk_text,
+    lines_of,
+    score,
+    write_lines,
+)
 from benchmarks.ours import PRESETS, SAMPLE, Trained, model, train
 from benchmarks.peers import trainers
 from benchmarks.processes import (
@@ -25,70 +33,70 @@ from benchmarks.processes import (
     seconds_of,
     seconds_to_first_line,
 )
-from benchmarks.report import Options, Row, Rows, bandwidth, duration, main, size, times
+from benchmarks.report import Options, Row, Rows, duration, main, size, times
 from memm_mpi import Segmenter
 from memm_mpi.stock.sources import DICTIONARY
 
 _LAYOUTS = {
     "threads": {},
-    "2 ranks, root": {"launcher": mpirun(2)},
     "2 ranks, sharded": {"launcher": mpirun(2), "partition": "sharded"},
 }
+_TARGET_F1 = 0.942
 _USER_WORDS = 100
 _CUT_ROUNDS = 3  # For each of --repeats, as one round is over in a moment.
 
 
 def training(options: Options) -> Rows:
-    """Whole processes, from pd98_train.utf8 to a saved model. The peer has `classic`'s features
-    and no rules. Peak memory is by rank."""
-    trials = {trainers.PASSIVE_AGGRESSIVE: trainers.passive_aggressive} | {
-        f"`{preset}`, {layout}": partial(train, PD98, templates=preset, **flags)
+    """Whole processes, from pd98_train.utf8 to a saved model. CRFsuite has `classic`'s features and
+    LTP its own. The time to F1 0.942 is that of a process capped at the fewest iterations that
+    reach it (in brackets), and a dash means that the full run does not. CRFsuite is not tried with
+    fewer."""
+    cappable = {trainers.LTP: trainers.ltp} | {
+        f"`{preset}`, {layout}": partial(_ours, templates=preset, **flags)
         for preset in PRESETS
         for layout, flags in _LAYOUTS.items()
     }
+    trials = {trainers.PASSIVE_AGGRESSIVE: trainers.passive_aggressive} | cappable
     results = median_runs(trials, options.repeats, lambda result: result.run.seconds)
     peer = results[trainers.PASSIVE_AGGRESSIVE]
     for name, result in results.items():
-        ratio = peer.run.seconds / result.run.seconds
-        yield _training_row(name, result) | {"Against the peer": times(ratio)}
+        f1, to_target = _f1(result), None
+        if f1 >= _TARGET_F1 and name in cappable:
+            to_target = _time_to_target(cappable[name], result.iterations, options.repeats)
+        elif f1 >= _TARGET_F1:
+            to_target = f"at most {duration(result.run.seconds)}"
+        yield {
+            "Trainer": name,
+            "Time": duration(result.run.seconds),
+            "Against CRFsuite": times(peer.run.seconds / result.run.seconds),
+            "Iterations": result.iterations,
+            "PKU F1": f1,
+            f"Time to F1 {_TARGET_F1}": to_target,
+            "Peak memory by rank": " + ".join(map(size, result.run.peaks)),
+        }
+    stopped = results["`classic`, threads"].record["objective"]
+    optimum = train(PD98, templates="classic", tol=1e-7).record["objective"]
+    yield f"`classic` stops {stopped / optimum - 1:.2%} above the objective of `--tol 1e-7`."
 
 
-def references(options: Options) -> Rows:
-    """Single runs of slower trainers, with `classic`'s features and penalty. A capped run has not
-    converged: its F1 is the one that it had reached."""
-    crf_limit = {} if options.uncapped else {"max_iterations": 30}
-    limit = 10_000 if options.uncapped else 40
-    crf_stop, stop = (
-        "to its own stop" if options.uncapped else f"capped at {n} iterations" for n in (30, limit)
-    )
-    yield _training_row("`classic`, threads, to its own stop", model("classic"))
-    scipy = train(PD98, templates="classic", optimizer="scipy", max_iter=limit)
-    yield _training_row(f"`classic --optimizer scipy`, {stop}", scipy)
-    regression = trainers.scikit_learn(limit)
-    yield _training_row(f"scikit-learn, {stop}", regression, trainers.scikit_learn_cutter)
-    crf = trainers.crfsuite_lbfgs(**crf_limit)
-    yield _training_row(f"python-crfsuite, L-BFGS, {crf_stop}", crf)
+def _ours(cap: int | None = None, **flags: object) -> Trained:
+    return train(PD98, **flags, **({"max_iter": cap} if cap else {}))
 
 
-def _training_row(
-    name: str, result: Trained | trainers.Peer, cutter: Callable = trainers.crfsuite_cutter
-) -> Row:
+def _f1(result: Trained | trainers.Peer) -> float:
     if isinstance(result, Trained):
-        building, iterations = result.record["seconds"]["features"][0], result.record["iterations"]
-        f1, without_rules = result.f1(), result.f1(rules=())
-    else:
-        building, iterations = result.building, result.iterations
-        f1 = without_rules = score(cutter(result))["f1"]
-    return {
-        "Trainer": name,
-        "Time": duration(result.run.seconds),
-        "Features": duration(building),
-        "Training and the rest": duration(result.run.seconds - building),
-        "Iterations": iterations,
-        "PKU F1": f1,
-        "Without rules": without_rules,
-        "Peak memory": " + ".join(map(size, result.run.peaks)),
-    }
+        return result.f1()
+    cutter = trainers.crfsuite_cutter if result.templates else trainers.ltp_cutter
+    return score(cutter(result))["f1"]
+
+
+def _time_to_target(capped: Callable[[int], Any], most: int, repeats: int) -> str | None:
+    """F1 does not always rise with the iterations, so each cap is tried in turn."""
+    for cap in range(1, most + 1):
+        if _f1(first := capped(cap)) >= _TARGET_F1:
+            runs = [first, *(capped(cap) for _ in range(repeats - 1))]
+            return f"{duration(median(each.run.seconds for each in runs))} ({cap})"
+    return None
 
 
 def cut(options: Options) -> Rows:
@@ -117,9 +125,7 @@ def cut(options: Options) -> Rows:
 def bulk(options: Options) -> Rows:
     """`segment` as a whole process, file to file, on copies of the PKU test text. rjieba's rate is
     that of its `cut` alone, line by line on one thread."""
-    lines = lines_of(PKU_TEXT)
-    copies = -(-options.megabytes * 10**6 // len("\n".join(lines).encode()))
-    text, characters = write_lines("bulk.txt", lines * copies), copies * sum(map(len, lines))
+    text, characters = bulk_text(options.megabytes)
 
     def rate(path: Path, threads: int) -> float:
         done = run("memm-mpi", "segment", "-m", path, "--threads", threads, text)
@@ -157,8 +163,8 @@ def _rate_row(name: str, rate: float, peer: float) -> Row:
 
 
 def startup(options: Options) -> Rows:
-    """From process start to the first segmented line, with every cache warm; commands that need
-    no kernel, to their exit; and single runs with an empty kernel cache."""
+    """From process start to the first segmented line, with every cache warm; and single runs with
+    an empty kernel cache."""
     commands = {"`python -m jieba`": (sys.executable, "-m", "jieba")} | {
         f"`segment`, `{preset}`": ("memm-mpi", "segment", "-m", model(preset).path)
         for preset in PRESETS
@@ -176,15 +182,6 @@ def startup(options: Options) -> Rows:
         return run("memm-mpi", *arguments, **variables).seconds
 
     default = model("default").path
-    trials = {
-        "`--help`": partial(seconds_to_exit, "--help"),
-        "`convert`, the sample": partial(seconds_to_exit, "convert", SAMPLE),
-        "`convert`, the PKU test set": partial(seconds_to_exit, "convert", PKU_GOLD),
-        "`inspect`, `default`": partial(seconds_to_exit, "inspect", default),
-    }
-    for name, seconds in medians(trials, options.repeats).items():
-        yield {"Command": name, "Time": duration(seconds)}
-
     for command, *arguments in ("train", "-o", scratch("model.h5")), ("segment", "-m", default):
         folder = str(scratch("kernels"))
         cold, warm = (
@@ -198,59 +195,9 @@ def startup(options: Options) -> Rows:
         }
 
 
-def iteration(options: Options) -> Rows:
-    """An iteration on pd98_train.utf8, with no MPI. The floor is the bytes that it must move, over
-    the bandwidth that `a += b` reaches on as many cores."""
-    trials = {
-        (preset, threads): partial(train, PD98, templates=preset, threads=threads, max_iter=25)
-        for preset in PRESETS
-        for threads in (1, 2)
-    }
-    results = median_runs(trials, options.repeats, lambda result: result.iteration)
-    yield (
-        f"An iteration moves {memory_traffic.PER_WEIGHT} bytes a weight and, for each position,"
-        f" {memory_traffic.GOLD_TAG} and {memory_traffic.ROW_NUMBER} more a table."
-    )
-    for (preset, threads), result in results.items():
-        moved, peak = bytes_per_iteration(result.record), memory_bandwidth(threads)
-        yield {
-            "Preset": f"`{preset}`",
-            "Weights": result.record["weights"],
-            "Threads": threads,
-            "Iteration": duration(result.iteration),
-            "Objective": duration(result.phase("objective")),
-            "Optimiser": duration(result.phase("optimiser")),
-            "Against 1 thread": times(results[preset, 1].iteration / result.iteration),
-            "Must move": size(moved),
-            "Memory bandwidth": bandwidth(peak),
-            "Floor": duration(moved / peak),
-            "Against the floor": times(result.iteration * peak / moved),
-        }
-
-
-def long_line(options: Options) -> Rows:
-    """One line of the PKU test text's letters, repeated, with no punctuation."""
-    letters = [char for line in lines_of(PKU_TEXT) for char in line if char.isalpha()]
-    lines = ["".join(islice(cycle(letters), length)) for length in (500_000, 10**6, 2 * 10**6)]
-    for preset in PRESETS:
-        path, segmenter = model(preset).path, model(preset).segmenter()
-        segmenter.cut(lines[0])
-        trials = {line: partial(seconds_of, segmenter.cut, line) for line in lines}
-        for line, seconds in medians(trials, options.repeats).items():
-            done = run("memm-mpi", "segment", "-m", path, write_lines("line.txt", [line]))
-            yield {
-                "Preset": f"`{preset}`",
-                "Characters": len(line),
-                "`cut`": duration(seconds),
-                "`segment`, one whole process": duration(done.seconds),
-                "Its peak memory": size(done.peaks[0]),
-            }
-
-
 if __name__ == "__main__":
     main(
-        [training, references, cut, bulk, startup, iteration, long_line],
+        [training, cut, bulk, startup],
         ours.warm_up,
-        uncapped={"action": "store_true", "help": "run the references to their own stops"},
         megabytes={"type": int, "default": 100, "help": "the size of bulk's file"},
     )

@@ -94,7 +94,7 @@ def _row(name: str, result: Trained | trainers.Peer, peer: trainers.Peer) -> Row
         "Trainer": name,
         "Time": duration(result.run.seconds),
         "Against the peer": times(peer.run.seconds / result.run.seconds),
-        "Iterations": peer.iterations if result is peer else result.record["iterations"],
+        "Iterations": result.iterations,
         "Peak memory": size(result.run.peaks[0]),
     }
 
