@@ -85,6 +85,11 @@ def format_templates(templates: TemplateSet) -> list[str]:
     ]
 
 
+def without_tol(lines: list[str]) -> list[str]:
+    """Those of `format_templates` that define the objective. `tol` only says when to stop."""
+    return [line for line in lines if not line.startswith("tol =")]
+
+
 def _setting(name: str, value: str) -> float | str:
     if name in _NUMBERS:
         return _number(name, value, zero_allowed=True)

@@ -13,7 +13,7 @@ from memm_mpi.corpus.labels import LabelSet
 from memm_mpi.dataset import FeatureOptions
 from memm_mpi.errors import InputError
 from memm_mpi.features.columns import Columns
-from memm_mpi.features.template_files import format_templates, read_templates
+from memm_mpi.features.template_files import format_templates, read_templates, without_tol
 from memm_mpi.features.templates import TemplateSet
 from memm_mpi.model import Model
 from memm_mpi.schema import Schema
@@ -23,6 +23,7 @@ from memm_mpi.tasks import TASKS, Task
 from memm_mpi.training.lexicons import fit_to_lexicon, read_lexicons
 
 _MOST_TAGS_FOR_ALL_PAIRS = 8
+_LOOSEST_TOL_FOR_L1 = 0.002  # Weights go on reaching zero long after accuracy has settled.
 _log = logging.getLogger(__name__)
 
 
@@ -97,7 +98,7 @@ def resolve(settings: Settings, init: Model | None, source: FromCorpus | FromSto
         model_type,
         l2=templates.l2 if settings.l2 is None else settings.l2,
         l1=settings.l1,
-        tol=templates.tol if settings.tol is None else settings.tol,
+        tol=_tol(settings, templates),
         max_iter=settings.max_iter,
         optimizer=settings.optimizer,
         partition=settings.partition,
@@ -105,6 +106,12 @@ def resolve(settings: Settings, init: Model | None, source: FromCorpus | FromSto
         checkpoint_every=settings.checkpoint_every,
         resume=settings.resume,
     )
+
+
+def _tol(settings: Settings, templates: TemplateSet) -> float:
+    if settings.tol is not None:
+        return settings.tol
+    return min(templates.tol, _LOOSEST_TOL_FOR_L1) if settings.l1 else templates.tol
 
 
 def _schema(settings: Settings, init: Model | None, corpus: FromCorpus) -> Schema:
@@ -201,7 +208,9 @@ def _check_against_store(settings: Settings, init: Model | None, store: FromStor
             earlier = init.schema.columns.listed if init else Columns.listed
             columns = columns.with_lexicon(read_lexicons(settings.lexicon, earlier))
         templates = format_templates(_templates(settings, schema.task, columns, schema.templates))
-        asked = replace(asked, lexicon=_checksum_of_lexicon(columns), templates=templates)
+        asked = replace(asked, lexicon=_checksum_of_lexicon(columns))
+        if without_tol(templates) != without_tol(asked.templates):
+            asked = replace(asked, templates=templates)
     for name in (each.name for each in fields(FeatureOptions)):
         if getattr(asked, name) != getattr(store.features, name):
             raise InputError(

@@ -43,13 +43,13 @@ def set_up(
         raise InputError("no feature is common enough: lower --min-count")
     _require_room(partition, threads, is_sharded)
     parameters = Parameters(local, partition, clock)
-    return Objective(config, dataset.train, parameters, threads, clock), counts
+    return Objective(config, dataset.train, dataset.origin, parameters, threads, clock), counts
 
 
 def _require_room(partition: Partition, threads: Threads, is_sharded: bool) -> None:
     owned, held = partition.owned.stop - partition.owned.start, partition.layout.size
     weights_and_gradients = 4 * held * (1 + threads.count)
-    regulariser_and_optimiser = owned * (8 + BYTES_PER_WEIGHT)
+    regulariser_and_optimiser = owned * (4 + BYTES_PER_WEIGHT)
     spread = "more hosts" if is_sharded else "--partition sharded over several hosts"
     advice = f"Raise --min-count, or use fewer --threads or {spread}."
     needed = weights_and_gradients + regulariser_and_optimiser

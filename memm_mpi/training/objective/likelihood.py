@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memm_mpi.arrays import F32, F64, I64, U16, F32x2, F64x2, I64x2, aligned_zeros
+from memm_mpi.arrays import F32, F64, I64, U16, F32x2, F64x2, I64x2, aligned_zeros, signed
+from memm_mpi.dataset import Origin
 from memm_mpi.features.cells import Layout
-from memm_mpi.features.examples import ExamplePiece, count_transitions
+from memm_mpi.features.examples import ExamplePiece
 from memm_mpi.features.padding import NO_TAG, padded_starts
 from memm_mpi.features.scoring import BLOCK, Lookup, add_up_scores, new_scores, spread_residuals
 from memm_mpi.features.templates import Plan
@@ -14,15 +15,14 @@ from memm_mpi.kernels import Fixed, inline, kernel
 from memm_mpi.kernels.compose import one_of
 from memm_mpi.spool import Spool
 from memm_mpi.threads import Threads
+from memm_mpi.training.objective.batches import batch_of
+from memm_mpi.training.objective.common_sums import Tiers, drain_due
 from memm_mpi.training.objective.losses import LOSSES
 from memm_mpi.training.objective.losses.loss import TransitionScores, Workspace
 from memm_mpi.training.objective.losses.softmax import SPILL, lanes_for
 
 _loss_of_block = one_of([loss.of_block for loss in LOSSES.values()])
 _CACHE_LINE = 16  # In float32.
-# A float32 sum of many terms loses digits. Common features' sums move to float64 this often.
-_DRAIN_EVERY = 1 << 15
-COMMON = 1 << 9  # Occurrences that make a feature common.
 
 
 _Share = list[tuple[int, I64x2]]  # One thread's pieces by number, each with the blocks to do.
@@ -31,8 +31,9 @@ _Share = list[tuple[int, I64x2]]  # One thread's pieces by number, each with the
 class _Task(NamedTuple):
     lookup: Lookup
     gold: U16
-    blocks: I64x2  # Of whole sentences, as (start, stop).
-    common: I64  # The weights of common features.
+    blocks: I64x2  # Of whole sentences, as (start, stop, batch).
+    common: Tiers
+    done: int  # Positions that this thread has worked on before.
     margin: float
 
 
@@ -42,6 +43,7 @@ class _Worker(NamedTuple):
     gradient: F32
     common_sums: F64
     transition_sums: F64x2
+    gold_counts: I64x2  # Of transitions, as (previous, next).
     gold: U16
     scores: F32x2
     workspace: Workspace
@@ -54,11 +56,13 @@ class Likelihood:
         plan: Plan,
         layout: Layout,
         gradient: F32,
-        common: I64,
+        origin: Origin,
+        common: tuple[I64, I64],
         model_type: str,
         margin: float,
         threads: Threads,
     ) -> None:
+        """`common` is the weights of common features, and how often each occurs in the pieces."""
         self._gradient, self._threads, self._tags = gradient, threads, layout.tag_count
         self._loss = LOSSES[model_type]
         self._constants = (
@@ -68,10 +72,10 @@ class Likelihood:
             list(LOSSES).index(model_type),
             self._loss.learns_transitions,
         )
-        self._pieces, self._common, self._margin = pieces, common, margin
+        self._pieces, self._margin = pieces, margin
         self._strips, self._sparse = plan.strips, layout.sparse
-        self._gold_counts = count_transitions(pieces, self._tags)[:, :-1]
-        blocks = [_blocks_of_sentences(piece.lengths, plan.radius) for piece in pieces]
+        blocks = [_blocks_of_sentences(piece, plan.radius, origin) for piece in pieces]
+        self._common = Tiers.of(*common, sum(int(_sizes(some).sum()) for some in blocks))
         self._shares = _share_out(blocks, threads)
         self._workers = [
             self._worker(share, aligned_zeros(layout.size) if n else gradient)
@@ -79,28 +83,35 @@ class Likelihood:
         ]
 
     def _worker(self, share: _Share, gradient: F32) -> _Worker:
-        longest, tags = max(np.diff(blocks).max() for _, blocks in share), self._tags
+        longest, tags = max(_sizes(blocks).max() for _, blocks in share), self._tags
         pairs = (tags + 1) * tags
         block_sums = aligned_zeros(pairs + _CACHE_LINE)[:pairs]  # On cache lines of its own.
         return _Worker(
             gradient,
-            common_sums=np.zeros(len(self._common)),
+            common_sums=np.zeros(len(self._common.weights)),
             transition_sums=np.zeros((tags + 1, tags)),
+            gold_counts=np.zeros((tags + 1 + _CACHE_LINE, tags), np.int64)[: tags + 1],
             gold=np.empty(longest + SPILL, np.uint16),
             scores=new_scores(longest, tags),
             workspace=Workspace(block_sums.reshape(-1, tags), new_scores(longest, tags)),
         )
 
-    def add_gradient(self, weights: F32, transitions: F32x2) -> tuple[float, F64x2]:
-        """Add to the gradient vector. Returns the loss, and the gradient of the transitions."""
+    def add_gradient(
+        self, weights: F32, transitions: F32x2, batch: int | None
+    ) -> tuple[float, F64x2]:
+        """Add to the gradient vector. Returns the loss, and the gradient of the transitions.
+
+        That is for one batch, or with None for all the sentences.
+        """
         transition_scores = TransitionScores.of(transitions)
 
         def work(number: int) -> float:
-            worker, loss = self._workers[number], 0.0
-            worker.common_sums[:] = worker.transition_sums[:] = 0
-            for piece, blocks in self._shares[number]:
-                task = self._task(self._pieces[piece], blocks)
+            worker, loss, done = self._workers[number], 0.0, 0
+            worker.common_sums[:] = worker.transition_sums[:] = worker.gold_counts[:] = 0
+            for piece, blocks in _in_batch(self._shares[number], batch):
+                task = self._task(self._pieces[piece], blocks, done)
                 loss += _accumulate(weights, transition_scores, task, worker, *self._constants)
+                done += int(_sizes(blocks).sum())
             return loss
 
         def merge(span: tuple[int, int]) -> None:
@@ -110,23 +121,25 @@ class Likelihood:
         loss = sum(self._threads.map(work, range(len(self._workers))), 0.0)
         if len(self._workers) > 1:
             self._threads.map(merge, self._threads.ranges(len(self._gradient)))
-        self._gradient[self._common] += sum(worker.common_sums for worker in self._workers)
+        self._gradient[self._common.weights] += sum(each.common_sums for each in self._workers)
         sums = np.zeros((self._tags + 1, self._tags))
+        gold_counts = np.zeros(sums.shape, np.int64)
         for worker in self._workers:
             sums += worker.transition_sums
-        return self._loss.finish(loss, sums, transition_scores, self._gold_counts)
+            gold_counts += worker.gold_counts
+        return self._loss.finish(loss, sums, transition_scores, gold_counts)
 
-    def _task(self, piece: ExamplePiece, blocks: I64x2) -> _Task:
+    def _task(self, piece: ExamplePiece, blocks: I64x2, done: int) -> _Task:
         lookup = Lookup(self._strips, piece.row_numbers, self._sparse)
-        return _Task(lookup, piece.tags, blocks, self._common, self._margin)
+        return _Task(lookup, piece.tags, blocks, self._common, done, self._margin)
 
 
 def _share_out(blocks: list[I64x2], threads: Threads) -> list[_Share]:
     """Give each thread a run of about as many positions. `blocks` are by piece."""
-    every_block = np.concatenate([np.zeros((0, 2), np.int64), *blocks])
+    every_block = np.concatenate([np.zeros((0, 3), np.int64), *blocks])
     piece_of = np.repeat(np.arange(len(blocks)), [len(some) for some in blocks])
     shares = []
-    for part in threads.split(np.diff(every_block)[:, 0]):
+    for part in threads.split(_sizes(every_block)):
         if part.stop > part.start:
             pieces, firsts = np.unique(piece_of[part], return_index=True)
             by_piece = np.split(every_block[part], firsts[1:])
@@ -134,12 +147,23 @@ def _share_out(blocks: list[I64x2], threads: Threads) -> list[_Share]:
     return shares
 
 
-def _blocks_of_sentences(lengths: I64, radius: int) -> I64x2:
-    """(start, stop) for each run of sentences that start within the same `BLOCK` positions."""
-    starts = padded_starts(lengths, radius)
-    firsts = np.flatnonzero(np.diff(starts // BLOCK, prepend=-1))
+def _in_batch(share: _Share, batch: int | None) -> _Share:
+    if batch is None:
+        return share
+    chosen = ((piece, blocks[blocks[:, 2] == batch]) for piece, blocks in share)
+    return [(piece, blocks) for piece, blocks in chosen if len(blocks)]
+
+
+def _blocks_of_sentences(piece: ExamplePiece, radius: int, origin: Origin) -> I64x2:
+    """The runs of sentences of one batch that start within the same `BLOCK` positions."""
+    starts, batches = padded_starts(piece.lengths, radius), batch_of(piece.sentence_ids, origin)
+    firsts = np.flatnonzero(np.diff(starts // BLOCK, prepend=-1) | np.diff(batches, prepend=-1))
     lasts = np.append(firsts[1:], len(starts)) - 1
-    return np.column_stack([starts[firsts], starts[lasts] + lengths[lasts]])
+    return np.column_stack([starts[firsts], starts[lasts] + piece.lengths[lasts], batches[firsts]])
+
+
+def _sizes(blocks: I64x2) -> I64:
+    return blocks[:, 1] - blocks[:, 0]
 
 
 @kernel
@@ -155,7 +179,7 @@ def _accumulate(
     learns_transitions: Fixed,
 ) -> float:
     """Gather scores, turn them into residuals, scatter those: a block at a time, in cache."""
-    loss, undrained = 0.0, 0
+    loss, done = 0.0, task.done
     for block in range(len(task.blocks)):
         start, stop = task.blocks[block, 0], task.blocks[block, 1]
         scores, gold = worker.scores[: stop - start], worker.gold
@@ -167,12 +191,9 @@ def _accumulate(
         spread_residuals(worker.gradient, task.lookup, start, scores, tags, sparse)
         if learns_transitions:
             _drain(worker.workspace.transition_sums, worker.transition_sums)
-        undrained += stop - start
-        if undrained >= _DRAIN_EVERY:
-            for i in range(len(task.common)):
-                worker.common_sums[i] += worker.gradient[task.common[i]]
-                worker.gradient[task.common[i]] = 0
-            undrained = 0
+            _count_transitions(task.gold[start:stop], worker.gold_counts)
+        drain_due(task.common, done, done + stop - start, worker.gradient, worker.common_sums)
+        done += stop - start
     return loss
 
 
@@ -182,6 +203,16 @@ def _copy_tags(tags: U16, target: U16) -> None:
         target[i] = tags[i]
     for i in range(SPILL):
         target[len(tags) + i] = NO_TAG
+
+
+@inline
+def _count_transitions(gold: U16, counts: I64x2) -> None:
+    previous = edge = len(counts) - 1
+    for i in range(len(gold)):
+        tag = edge if gold[i] == NO_TAG else signed(gold[i])
+        if tag != edge:
+            counts[previous, tag] += 1
+        previous = tag
 
 
 @inline

@@ -8,11 +8,13 @@
 import numpy as np
 
 from memm_mpi.arrays import F64
+from memm_mpi.dataset import Origin
 from memm_mpi.features.examples import Examples
 from memm_mpi.threads import Threads
 from memm_mpi.training.clock import Clock
 from memm_mpi.training.config import Config
-from memm_mpi.training.objective.likelihood import COMMON, Likelihood
+from memm_mpi.training.objective.common_sums import COMMON
+from memm_mpi.training.objective.likelihood import Likelihood
 from memm_mpi.training.objective.losses import LOSSES
 from memm_mpi.training.objective.regulariser import Regulariser
 from memm_mpi.training.parameters.parameters import Parameters
@@ -23,6 +25,7 @@ class Objective:
         self,
         config: Config,
         examples: Examples,
+        origin: Origin,
         parameters: Parameters,
         threads: Threads,
         clock: Clock,
@@ -41,6 +44,7 @@ class Objective:
             schema.plan,
             partition.layout,
             parameters.gradient,
+            origin,
             common,
             config.model_type,
             schema.templates.margin,
@@ -53,14 +57,28 @@ class Objective:
         parameters.update_ghosts()
         with self._clock.phase("optimiser"):
             penalty = self.regulariser.start_gradient(parameters.x, parameters.owned_gradient)
-            parameters.clear_ghost_gradient()
-        with self._clock.phase("objective"):
-            transitions = parameters.transitions()
-            loss, of_transitions = self._likelihood.add_gradient(parameters.weights, transitions)
-            parameters.add_transition_gradient(of_transitions)
+        loss = self._add_likelihood(None)
         (value,) = self.allreduce(np.array([penalty + loss]))
         parameters.sum_gradient()
         return float(value)
+
+    def add_batch_gradient(self, batch: int) -> None:
+        """Add the gradient of one batch's loss, with no penalty, to that of the owned weights."""
+        self.parameters.update_ghosts()
+        self._add_likelihood(batch)
+        with self._clock.phase("waiting"):
+            self.comm.barrier()
+        self.parameters.sum_gradient()
+
+    def _add_likelihood(self, batch: int | None) -> float:
+        parameters = self.parameters
+        with self._clock.phase("optimiser"):
+            parameters.clear_ghost_gradient()
+        with self._clock.phase("objective"):
+            weights, transitions = parameters.weights, parameters.transitions()
+            loss, of_transitions = self._likelihood.add_gradient(weights, transitions, batch)
+            parameters.add_transition_gradient(of_transitions)
+        return loss
 
     def allreduce(self, numbers: F64) -> F64:
         # A few numbers cost nothing to send. The time is the wait for the slowest rank.

@@ -1,11 +1,13 @@
 """The L2 penalty, ½ Σ penalty · x², and the preconditioner, which follows from it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from memm_mpi.arrays import F32
-from memm_mpi.features.rows import from_full, row_sizes
+from memm_mpi.arrays import F32, bounds_of
+from memm_mpi.features.rows import Rows, from_full, is_sparse, row_sizes
 from memm_mpi.kernels import kernel
 from memm_mpi.threads import Threads
 from memm_mpi.training.parameters.partition import Partition
@@ -14,6 +16,14 @@ from memm_mpi.training.parameters.partition import Partition
 _USUAL_VARIANCE = 0.1
 # Newton's method would divide by the curvature. Ours is only a guess, and this power does better.
 _TRUST = 0.6
+_PATTERN_ROWS = 128  # Enough for a loop over them to run at full speed.
+
+
+class _Stretch(NamedTuple):
+    """Whole rows of one table, along which `factors` repeats."""
+
+    span: slice
+    factors: F32
 
 
 class Regulariser:
@@ -24,39 +34,61 @@ class Regulariser:
     ) -> None:
         """`factors` multiply `l2`, by table and cell."""
         owned, layout = partition.owned, partition.layout
-        self._threads = threads
+        self._threads, self._l2 = threads, l2
         # `scale` is the root of a guess at the inverse Hessian's diagonal. Feature counts are
         # Zipfian, and so is the curvature: without it L-BFGS needs many times the iterations.
-        self.penalty, self.scale = np.empty((2, owned.stop - owned.start), np.float32)
+        self.scale = np.empty(owned.stop - owned.start, np.float32)
+        parts = len(threads.ranges(len(self.scale)))
 
-        def fill(table: int) -> None:
-            rows, span = partition.owned_rows[table], layout.spans[table]
-            span = slice(span.start - owned.start, span.stop - owned.start)
-            by_cell = l2 * np.array(factors[table], np.float32)
+        def fill(table: int) -> list[_Stretch]:
+            rows, first = partition.owned_rows[table], layout.spans[table].start - owned.start
+            by_cell = np.array(factors[table], np.float32)
             by_pair = np.repeat(by_cell, layout.tag_count)
-            self.penalty[span] = from_full(
-                rows, np.broadcast_to(by_pair, (len(rows), len(by_pair)))
-            )
+            sizes = row_sizes(rows, len(by_pair))
+            bounds = first + bounds_of(sizes)
             occurrences = np.maximum(rows["count"], 1).astype(np.float32)
-            curvature = by_cell.mean() + _USUAL_VARIANCE * occurrences
-            self.scale[span] = np.repeat(curvature ** (-_TRUST / 2), row_sizes(rows, len(by_pair)))
+            curvature = (l2 * by_cell).mean() + _USUAL_VARIANCE * occurrences
+            self.scale[first : bounds[-1]] = np.repeat(curvature ** (-_TRUST / 2), sizes)
+            cuts = [len(rows) * part // parts for part in range(parts + 1)]
+            return [
+                _Stretch(slice(bounds[start], bounds[stop]), _pattern(rows[start:stop], by_pair))
+                for start, stop in pairwise(cuts)
+            ]
 
-        threads.map(fill, range(len(partition.owned_rows)))
+        by_table = threads.map(fill, range(len(partition.owned_rows)))
+        self._by_thread = list(zip(*by_table, strict=True))
 
     def start_gradient(self, x: F32, gradient: F32) -> float:
         """Set the gradient to the penalty's, which saves clearing it. Returns the penalty."""
+        return self.sweep(_penalise, x, gradient)
 
-        def penalise(span: tuple[int, int]) -> float:
-            part = slice(*span)
-            return _penalise(x[part], self.penalty[part], gradient[part])
+    def sweep(self, function: Callable[..., float], *vectors: F32) -> float:
+        """The sum of `function(repeating factors, l2, *vectors)` over stretches of the vectors."""
 
-        return sum(self._threads.map(penalise, self._threads.ranges(len(x))))
+        def run(stretches: Sequence[_Stretch]) -> float:
+            return sum(
+                function(factors, self._l2, *(vector[span] for vector in vectors))
+                for span, factors in stretches
+                if span.stop > span.start
+            )
+
+        return sum(self._threads.map(run, self._by_thread), 0.0)
+
+
+def _pattern(rows: Rows, by_pair: F32) -> F32:
+    """Factors for the first weights of these rows, which the rest repeat."""
+    if is_sparse(rows) and np.ptp(by_pair):
+        return from_full(rows, np.broadcast_to(by_pair, (len(rows), len(by_pair))))
+    return np.tile(by_pair, _PATTERN_ROWS)
 
 
 @kernel
-def _penalise(x: F32, penalty: F32, gradient: F32) -> float:
-    value = 0.0
-    for i in range(len(x)):
-        gradient[i] = penalty[i] * x[i]
-        value += gradient[i] * x[i]
+def _penalise(factors: F32, l2: float, x: F32, gradient: F32) -> float:
+    value, strength = 0.0, np.float32(l2)
+    for start in range(0, len(x), len(factors)):
+        span = slice(start, start + len(factors))
+        weights, slopes = x[span], gradient[span]
+        for i in range(len(weights)):
+            slopes[i] = strength * factors[i] * weights[i]
+            value += slopes[i] * weights[i]
     return value / 2

@@ -15,6 +15,7 @@ from memm_mpi.atomic import check_writable
 from memm_mpi.corpus.reader import CorpusFile
 from memm_mpi.dataset import Origin
 from memm_mpi.errors import InputError
+from memm_mpi.features.template_files import without_tol
 from memm_mpi.settings import File, flag
 from memm_mpi.storage.checkpoint_file import (
     read_header,
@@ -124,9 +125,12 @@ class Checkpoints:
         if not Path(self._path).exists():
             return None
         header = read_header(self._path)
-        for name in self._identity | header["identity"]:
-            ours = self._identity.get(name), self._identity_by_sha256.get(name)
-            if header["identity"].get(name) not in ours:
+        theirs, ours, ours_by_sha256 = (
+            each | {"templates": without_tol(each["templates"])}
+            for each in (header["identity"], self._identity, self._identity_by_sha256)
+        )
+        for name in ours | theirs:
+            if theirs.get(name) not in (ours.get(name), ours_by_sha256.get(name)):
                 what = _DIFFERENCES.get(name, f"other settings ({flag(name)})")
                 raise InputError(
                     f"the checkpoint {self._path} is from {what}: repeat the command that wrote it,"

@@ -41,7 +41,7 @@ class Products:
         free = [slot for slot in range(HISTORY_SIZE) if slot not in self.slots]
         return free[0] if free else self.slots[0]
 
-    def direction(self, value: float) -> F64:
+    def direction(self, gain: float) -> F64:
         """The two-loop recursion: -H·g as coefficients of each s, each y and, last, g.
 
         q = -g
@@ -50,8 +50,8 @@ class Products:
         for i from oldest to newest:  q += (alpha_i - y_i·q / s_i·y_i) s_i
         """
         of_s, of_y = np.zeros(HISTORY_SIZE), np.zeros(HISTORY_SIZE)
-        if not self.slots:  # Polyak's step: as far as the slope would need to bring `value` to 0.
-            return np.r_[of_s, of_y, -min(value / self.gg, 1)]
+        if not self.slots:  # Polyak's step: as far as the slope would need to make this `gain`.
+            return np.r_[of_s, of_y, -min(gain / self.gg, 1)]
         alphas = {}
         for i in reversed(self.slots):
             alphas[i] = (self.sy[i] @ of_y - self.sg[i]) / self.sy[i, i]
@@ -94,10 +94,13 @@ class Lbfgs:
         self._parts = [
             (_blocks_in(start), _blocks_in(stop)) for start, stop in threads.ranges(len(x))
         ]
-        self._products = Products()
+        self._products, self._reach, self._power = Products(), 1.0, 1.0
         self.value = self.gradient_norm = math.nan
 
-    def start(self) -> None:
+    def start(self, reach: float = 1, power: float = 1) -> None:
+        """The first step aims to gain the share `reach` of the value. `scale` is put to `power`."""
+        self._reach = reach
+        self._raise_scale(power)
         self.value = self._evaluate()
         if self._l1:
             l1_norm = np.abs(self._vectors.x).sum(dtype=np.float64)
@@ -118,12 +121,18 @@ class Lbfgs:
             self._products.slots = []  # The history may have misled. Try straight downhill.
         return False
 
+    def _raise_scale(self, power: float) -> None:
+        self._power = power
+        if power != 1:
+            np.power(self._vectors.scale, power, out=self._vectors.scale)
+
     def _line_search(self, slot: int) -> bool:
         """Take the full step, or halve it until the value falls enough (Armijo's rule):
 
         f(x + s) < f(x) + _SUFFICIENT_DECREASE · g·s
         """
-        coefficients = self._products.direction(self.value).astype(np.float32)
+        coefficients = self._products.direction(self._reach * self.value).astype(np.float32)
+        self._reach = 1.0
         slope, l1_norm = self._sweep(passes.take_step, 2, slot, coefficients, self._l1 > 0)
         value = self.value
         for _ in range(_MOST_HALVINGS):
@@ -167,10 +176,16 @@ class Lbfgs:
         products = {
             name: np.asarray(value).tolist() for name, value in vars(self._products).items()
         }
-        return {"value": self.value, "gradient_norm": self.gradient_norm, "products": products}
+        return {
+            "value": self.value,
+            "gradient_norm": self.gradient_norm,
+            "products": products,
+            "power": self._power,
+        }
 
     def set_numbers(self, numbers: dict[str, Any]) -> None:
         self.value, self.gradient_norm = numbers["value"], numbers["gradient_norm"]
+        self._raise_scale(numbers.get("power", 1))
         saved = numbers["products"]
         arrays = {name: np.array(saved[name]) for name in ("sy", "yy", "sg", "yg")}
         self._products = Products(saved["slots"], gg=saved["gg"], **arrays)

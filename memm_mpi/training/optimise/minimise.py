@@ -10,7 +10,9 @@ from memm_mpi.dataset import Origin
 from memm_mpi.errors import Interrupted, MemmError
 from memm_mpi.threads import Threads
 from memm_mpi.training.config import Config
+from memm_mpi.training.objective.batches import is_worth_batching
 from memm_mpi.training.objective.objective import Objective
+from memm_mpi.training.optimise import adagrad
 from memm_mpi.training.optimise.checkpoints import Checkpoints
 from memm_mpi.training.optimise.lbfgs import Lbfgs
 from memm_mpi.training.optimise.stopping import Monitor
@@ -40,7 +42,12 @@ def minimise(
     if config.checkpoint:
         checkpoints = Checkpoints(config, origin, optimiser, monitor, parameters.partition)
     if not (checkpoints and config.resume and checkpoints.restore()):
-        optimiser.start()
+        # An L1 penalty would have to undo AdaGrad's dense weights, and `--init` is a start already.
+        if is_worth_batching(origin) and not (config.l1 or config.features.init):
+            adagrad.descend(objective, config.schema.templates)
+            optimiser.start(adagrad.REACH, adagrad.POWER)
+        else:
+            optimiser.start()
     monitor.restart_timer()
     while not monitor.reason_to_stop() and optimiser.step():
         monitor.record(optimiser.value, optimiser.gradient_norm)

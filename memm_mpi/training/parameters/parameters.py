@@ -57,16 +57,18 @@ class Parameters:
         if len(self._transitions):
             self.gradient[self._transitions] += gradient
 
-    def weights_seen(self, examples: Examples, times: int) -> I64:
-        """Where the weights lie whose rows occur at least so many times in the examples."""
-        found, partition = [], self.partition
+    def weights_seen(self, examples: Examples, times: int) -> tuple[I64, I64]:
+        """Where the weights lie whose rows occur at least so many times here, and how often."""
+        found, counts, partition = [], [], self.partition
         for table, rows in enumerate(examples.rows):
-            cells = partition.cells_of(table, rows["key"][rows["count"] >= times])
-            cells = cells[cells != 0].astype(np.int64)
+            rows = rows[rows["count"] >= times]
+            cells = partition.cells_of(table, rows["key"].copy()).astype(np.int64)
             starts = partition.layout.offsets(cells)
-            stops = partition.layout.offsets(cells + partition.widths[table])
-            found.append(expand_runs(starts, stops - starts))
-        return np.concatenate(found)
+            sizes = partition.layout.offsets(cells + partition.widths[table]) - starts
+            sizes[cells == 0] = 0
+            found.append(expand_runs(starts, sizes))
+            counts.append(np.repeat(rows["count"], sizes))
+        return np.concatenate(found), np.concatenate(counts)
 
     def place(self, examples: Examples, threads: Threads) -> Spool[ExamplePiece]:
         """The examples are used up: their row numbers turn into cells where they lie."""
