@@ -42,8 +42,7 @@ def minimise(
     if config.checkpoint:
         checkpoints = Checkpoints(config, origin, optimiser, monitor, parameters.partition)
     if not (checkpoints and config.resume and checkpoints.restore()):
-        # An L1 penalty would have to undo AdaGrad's dense weights, and `--init` is a start already.
-        if is_worth_batching(origin) and not (config.l1 or config.features.init):
+        if _gains_from_head_start(config, origin):
             adagrad.descend(objective, config.schema.templates)
             optimiser.start(adagrad.REACH, adagrad.POWER)
         else:
@@ -60,6 +59,13 @@ def minimise(
             if objective.comm.is_root:
                 warnings.warn(f"{error}. The model is finished without it", stacklevel=1)
     return monitor.reason_to_stop() or _NO_LOWER_POINT
+
+
+def _gains_from_head_start(config: Config, origin: Origin) -> bool:
+    # An L1 penalty would have to undo AdaGrad's dense weights, `--init` is a start already, and
+    # with observed pairs the passes cost as much as they save.
+    features = config.features
+    return is_worth_batching(origin) and not (config.l1 or features.init or features.is_sparse)
 
 
 def _save_if_due(
