@@ -1,5 +1,8 @@
 """The model file."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -9,7 +12,6 @@ import numpy as np
 from memm_mpi.contents import ModelContents, TableWeights, Transitions
 from memm_mpi.corpus.schemes import fits_every_length, legal_transitions
 from memm_mpi.errors import MemmError
-from memm_mpi.features.templates import Table
 from memm_mpi.registry import MODEL_TYPES
 from memm_mpi.schema import Schema
 from memm_mpi.settings import File
@@ -18,6 +20,7 @@ from memm_mpi.storage.schema_group import read_schema, write_schema
 from memm_mpi.storage.version1 import table_order
 
 _KIND = "model"
+_NUMBERS_AT_ONCE, _NO_LIMIT = 1 << 18, 1 << 62
 # What decoding and `inspect` rely on.
 _HEADER = {
     "model_type": MODEL_TYPES,
@@ -55,17 +58,27 @@ def write_model(model: ModelContents, path: File) -> None:
 
 
 def read_model(path: File) -> ModelContents:
+    with reading_model(path, _NO_LIMIT) as (outline, pieces):
+        tables = dict(pieces)
+        return replace(outline, tables=[tables[index] for index in sorted(tables)])
+
+
+@contextmanager
+def reading_model(
+    path: File, at_once: int = _NUMBERS_AT_ONCE
+) -> Iterator[tuple[ModelContents, Iterator[tuple[int, TableWeights]]]]:
+    """The model without tables, and each table's index with its pieces, in the file's order."""
     with hdf5.reading(path, _KIND) as (file, header):
         _check_header(header)
         schema = read_schema(file)
         transitions = _read_transitions(file, schema)
         model_type, temperature = header.pop("model_type"), float(header.pop("temperature"))
-        order, is_sparse = table_order(schema.templates), hdf5.has(file, "tables/0/observed")
-        tables = [
-            _read_table(file, f"tables/{order.index(index)}", schema, table, is_sparse)
-            for index, table in enumerate(schema.templates.tables)
-        ]
-        return ModelContents(schema, model_type, tables, transitions, temperature, header)
+        pieces = (
+            (index, piece)
+            for number, index in enumerate(table_order(schema.templates))
+            for piece in _read_table(file, f"tables/{number}", schema, index, at_once)
+        )
+        yield ModelContents(schema, model_type, [], transitions, temperature, header), pieces
 
 
 def _check_header(header: dict[str, Any]) -> None:
@@ -92,18 +105,29 @@ def _read_transitions(file: h5py.File, schema: Schema) -> Transitions:
 
 
 def _read_table(
-    file: h5py.File, group: str, schema: Schema, table: Table, is_sparse: bool
-) -> TableWeights:
+    file: h5py.File, group: str, schema: Schema, index: int, at_once: int
+) -> Iterator[TableWeights]:
+    """At least one piece, each with about `at_once` weights or, if sparse, bytes of `observed`."""
+    table, is_sparse = schema.templates.tables[index], hdf5.has(file, "tables/0/observed")
     cells, tags = len(table.templates), len(schema.tags)
-    values = hdf5.read(file, f"{group}/values", np.uint32, None, len(table.shape))
-    checks.known_symbols(values, schema, f"{group}/values")
+    values = hdf5.dataset(file, f"{group}/values", np.uint32, [None, len(table.shape)])
+    shape: list[int | None]
     if is_sparse:
-        row_bytes = -(-cells * tags // 8)
-        observed = hdf5.read(file, f"{group}/observed", np.uint8, len(values), row_bytes)
-        if (observed[:, -1] % (1 << -(cells * tags) % 8)).any():
-            raise ValueError(f"{group}/observed names a tag that does not exist")
-        shape = [int(np.bitwise_count(observed).sum())]
+        width, shape = -(-cells * tags // 8), [None]
+        observed = hdf5.dataset(file, f"{group}/observed", np.uint8, [len(values), width])
     else:
-        observed, shape = np.zeros((len(values), 0), np.uint8), [len(values), cells, tags]
-    weights = hdf5.read(file, f"{group}/weights", np.float32, *shape).reshape(-1)
-    return TableWeights(values, observed, checks.bounded(weights, f"{group}/weights"))
+        width, shape = cells * tags, [len(values), cells, tags]
+        observed = np.zeros((len(values), 0), np.uint8)
+    weights = hdf5.dataset(file, f"{group}/weights", np.float32, shape)
+    step, stop = max(1, at_once // width), 0
+    for first in range(0, max(1, len(values)), step):
+        symbols = np.asarray(values[first : first + step], np.uint32)
+        checks.known_symbols(symbols, schema, f"{group}/values")
+        bits = observed[first : first + step]
+        if is_sparse and (bits[:, -1] % (1 << -(cells * tags) % 8)).any():
+            raise ValueError(f"{group}/observed names a tag that does not exist")
+        start, stop = stop, stop + (int(np.bitwise_count(bits).sum()) if is_sparse else len(bits))
+        if stop > len(weights) or (first + step >= len(values) and stop < len(weights)):
+            raise ValueError(f"{group}/weights has the wrong type or shape")
+        some = np.asarray(weights[start:stop], np.float32).reshape(-1)
+        yield TableWeights(symbols, bits, checks.bounded(some, f"{group}/weights"))

@@ -15,11 +15,10 @@ from memm_mpi.errors import InputError
 from memm_mpi.features.columns import Columns
 from memm_mpi.features.template_files import format_templates, read_templates, without_tol
 from memm_mpi.features.templates import TemplateSet
-from memm_mpi.model import Model
 from memm_mpi.schema import Schema
 from memm_mpi.settings import File, Settings, flag
-from memm_mpi.storage.version1 import table_order
 from memm_mpi.tasks import TASKS, Task
+from memm_mpi.training.initial_model import InitialModel
 from memm_mpi.training.lexicons import fit_to_lexicon, read_lexicons
 
 _MOST_TAGS_FOR_ALL_PAIRS = 8
@@ -59,7 +58,7 @@ class FromStore(NamedTuple):
     features: FeatureOptions
 
 
-def choose_task(settings: Settings, init: Model | None) -> Task:
+def choose_task(settings: Settings, init: InitialModel | None) -> Task:
     """This much must be settled before a corpus can be read."""
     if not init:
         return TASKS[settings.task or "segment"]
@@ -71,7 +70,9 @@ def choose_task(settings: Settings, init: Model | None) -> Task:
     return task
 
 
-def resolve(settings: Settings, init: Model | None, source: FromCorpus | FromStore) -> Config:
+def resolve(
+    settings: Settings, init: InitialModel | None, source: FromCorpus | FromStore
+) -> Config:
     """A flag outranks the `init` model, and that the templates and the task's defaults.
 
     What a store or the `init` model has fixed cannot be changed, and a flag that tries is refused.
@@ -114,7 +115,7 @@ def _tol(settings: Settings, templates: TemplateSet) -> float:
     return min(templates.tol, _LOOSEST_TOL_FOR_L1) if settings.l1 else templates.tol
 
 
-def _schema(settings: Settings, init: Model | None, corpus: FromCorpus) -> Schema:
+def _schema(settings: Settings, init: InitialModel | None, corpus: FromCorpus) -> Schema:
     task = corpus.task
     columns = init.schema.columns if init else task.columns.blank(corpus.width)
     if columns.width != corpus.width:
@@ -143,7 +144,7 @@ def _templates(
     return fit_to_lexicon(templates, task, columns)
 
 
-def _labels(corpus: FromCorpus, init: Model | None) -> LabelSet:
+def _labels(corpus: FromCorpus, init: InitialModel | None) -> LabelSet:
     if any("\n" in tag for tag in corpus.tags):
         raise InputError("a token or tag may not hold a line break")
     if len(corpus.tags) > limits.TAGS:
@@ -159,7 +160,7 @@ def _labels(corpus: FromCorpus, init: Model | None) -> LabelSet:
 
 
 def _features(
-    settings: Settings, init: Model | None, corpus: FromCorpus, schema: Schema
+    settings: Settings, init: InitialModel | None, corpus: FromCorpus, schema: Schema
 ) -> FeatureOptions:
     has_few_tags = len(schema.tags) <= _MOST_TAGS_FOR_ALL_PAIRS
     has_folds = schema.columns.uses_folds(schema.templates.columns) and not corpus.sentence_folds
@@ -179,7 +180,9 @@ def _features(
     return _with_flags(defaults, settings, init)
 
 
-def _with_flags(options: FeatureOptions, settings: Settings, init: Model | None) -> FeatureOptions:
+def _with_flags(
+    options: FeatureOptions, settings: Settings, init: InitialModel | None
+) -> FeatureOptions:
     encoding = settings.encoding or options.encoding
     with suppress(LookupError):
         encoding = codecs.lookup(encoding).name
@@ -190,13 +193,13 @@ def _with_flags(options: FeatureOptions, settings: Settings, init: Model | None)
         format=settings.format or options.format,
         encoding=encoding,
         dev_fraction=settings.dev_fraction or options.dev_fraction,
-        init=_checksum_of_model(init) if init else options.init,
+        init=init.checksum if init else options.init,
         task=settings.task or options.task,
         fold_traditional=settings.fold_traditional or options.fold_traditional,
     )
 
 
-def _check_against_store(settings: Settings, init: Model | None, store: FromStore) -> None:
+def _check_against_store(settings: Settings, init: InitialModel | None, store: FromStore) -> None:
     if store.features.init and not init:
         raise InputError(
             f"the feature store {store.path} was made with --init: give that model again"
@@ -222,10 +225,6 @@ def _check_against_store(settings: Settings, init: Model | None, store: FromStor
 def _checksum_of_lexicon(columns: Columns) -> str | None:
     words = "\n".join(columns.listed.words).encode("utf-8", "surrogatepass")
     return _checksum([words, columns.listed.counts.data]) if words else None
-
-
-def _checksum_of_model(model: Model) -> str:
-    return _checksum(model.tables[n].weights.data for n in table_order(model.schema.templates))
 
 
 def _checksum(pieces: Iterable[Any]) -> str:

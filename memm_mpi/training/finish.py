@@ -5,25 +5,29 @@ import numpy as np
 from memm_mpi.arrays import F32
 from memm_mpi.contents import TableWeights
 from memm_mpi.features.rows import Rows, observed_pairs
-from memm_mpi.model import Model
 from memm_mpi.schema import Schema
+from memm_mpi.training.initial_model import InitialModel
 from memm_mpi.training.parameters.gather import Gatherer
 from memm_mpi.training.parameters.partition import Partition
 from memm_mpi.training.warm_start import WarmStart
 
 
 def assemble_tables(
-    schema: Schema, partition: Partition, weights: F32, init: Model | None, prune: bool
+    schema: Schema, partition: Partition, weights: F32, init: InitialModel | None, prune: bool
 ) -> list[TableWeights]:
     """On rank 0; elsewhere the list is empty."""
     gatherer = Gatherer(partition, schema.templates)
     whole = gatherer.gather(weights[partition.owned])
     tables = []
-    for number in range(len(schema.templates.tables) if partition.comm.is_root else 0):
+    for number in range(len(schema.templates.tables)):
+        old = init and WarmStart(init, schema).untouched(number, partition.owned_rows[number])
+        untouched = partition.comm.gather(old) if old else []
+        if not partition.comm.is_root:
+            continue
         rows, table_weights = gatherer.rows[number], whole[gatherer.spans[number]]
         table = TableWeights(rows["value"].copy(), rows["observed"].copy(), table_weights)
-        if init:
-            table = WarmStart(init, schema).completed(number, table)
+        if untouched:
+            table = TableWeights(*map(np.concatenate, zip(table, *untouched, strict=True)))
         tables.append(_without_zeros(table) if prune and len(table.values) else table)
     return tables
 

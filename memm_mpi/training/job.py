@@ -22,6 +22,7 @@ from memm_mpi.training.config import Config
 from memm_mpi.training.data.load import Loader
 from memm_mpi.training.data.store import write_store
 from memm_mpi.training.finish import assemble_tables
+from memm_mpi.training.initial_model import InitialModel, load_initial_model
 from memm_mpi.training.objective.objective import Objective
 from memm_mpi.training.optimise.checkpoints import check_destination, has_sentence_folds
 from memm_mpi.training.optimise.minimise import minimise
@@ -85,9 +86,9 @@ class Job:
         fair = fair_threads(self.comm)
         return Threads(self.settings.threads or fair)
 
-    def _init(self) -> Model | None:
+    def _init(self) -> InitialModel | None:
         path = self.settings.init
-        return self.comm.from_root(lambda: Model.load(path)) if path else None
+        return load_initial_model(path, self.comm) if path else None
 
     def _check_checkpoint(self) -> bool:
         """Returns whether the run to be resumed has the folds of format version 1."""

@@ -6,12 +6,12 @@ from memm_mpi.arrays import I64x2
 from memm_mpi.dataset import Dataset
 from memm_mpi.errors import InputError
 from memm_mpi.features.examples import count_transitions
-from memm_mpi.model import Model
 from memm_mpi.parallel.communicator import Communicator
 from memm_mpi.parallel.resources import require_memory
 from memm_mpi.threads import Threads
 from memm_mpi.training.clock import Clock
 from memm_mpi.training.config import Config
+from memm_mpi.training.initial_model import InitialModel
 from memm_mpi.training.objective.losses import LOSSES
 from memm_mpi.training.objective.objective import Objective
 from memm_mpi.training.optimise.lbfgs import BYTES_PER_WEIGHT
@@ -23,7 +23,7 @@ from memm_mpi.training.parameters.partition import Partition, RootPartition, Sha
 def set_up(
     config: Config,
     dataset: Dataset,
-    init: Model | None,
+    init: InitialModel | None,
     comm: Communicator,
     threads: Threads,
     clock: Clock,

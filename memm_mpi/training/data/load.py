@@ -12,7 +12,6 @@ from memm_mpi.corpus.reader import CorpusFile
 from memm_mpi.corpus.shard import Shard
 from memm_mpi.dataset import Dataset, Origin
 from memm_mpi.errors import InputError
-from memm_mpi.model import Model
 from memm_mpi.parallel.communicator import Communicator
 from memm_mpi.settings import Settings
 from memm_mpi.spool import IN_MEMORY, Scratch
@@ -24,6 +23,7 @@ from memm_mpi.training.config import Config, FromCorpus, FromStore, choose_task,
 from memm_mpi.training.data.extract import Extractor
 from memm_mpi.training.data.scatter import scatter_files, scatter_sentences
 from memm_mpi.training.data.split import hold_out
+from memm_mpi.training.initial_model import InitialModel
 from memm_mpi.training.optimise.checkpoints import has_sha256
 
 _log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ _log = logging.getLogger(__name__)
 @dataclass
 class Loader:
     settings: Settings
-    init: Model | None
+    init: InitialModel | None
     comm: Communicator
     threads: Threads
     scratch: Scratch = IN_MEMORY

@@ -6,14 +6,16 @@ from memm_mpi.arrays import F32, Array, I64x2
 from memm_mpi.dataset import Dataset
 from memm_mpi.features.examples import observe_pairs
 from memm_mpi.features.rows import Rows, from_full, join_rows, merge_rows, new_rows
-from memm_mpi.model import Model
+from memm_mpi.training.initial_model import InitialModel
 from memm_mpi.training.warm_start import WarmStart
 
 
 class LocalFeatures:
     """`rows` has an entry for each table and then, if transitions are learned, one for them."""
 
-    def __init__(self, dataset: Dataset, init: Model | None, transitions: I64x2 | None) -> None:
+    def __init__(
+        self, dataset: Dataset, init: InitialModel | None, transitions: I64x2 | None
+    ) -> None:
         self._dataset, self._tags = dataset, len(dataset.schema.tags)
         self._is_sparse = dataset.options.is_sparse
         self._warm_start = WarmStart(init, dataset.schema) if init else None

@@ -1,0 +1,108 @@
+"""The `--init` model, with its rows spread over the ranks that their keys hash to."""
+
+import hashlib
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from memm_mpi.arrays import I64, U64, bounds_of, expand_runs
+from memm_mpi.contents import TableWeights, Transitions
+from memm_mpi.features.hashing import keys_of, locate
+from memm_mpi.features.rows import row_sizes
+from memm_mpi.parallel.communicator import Communicator
+from memm_mpi.schema import Schema
+from memm_mpi.settings import File
+from memm_mpi.storage.model_file import reading_model
+
+
+@dataclass(frozen=True)
+class InitialModel:
+    """Every rank must call each method, in the same order."""
+
+    schema: Schema
+    model_type: str
+    transitions: Transitions
+    checksum: str  # Of the weights, in the file's order. Stores and checkpoints record it.
+    shares: list[TableWeights]  # This rank's rows of each table.
+    comm: Communicator
+
+    @property
+    def pairs(self) -> str:
+        return "observed" if self.shares[0].is_sparse else "all"
+
+    def fetch(self, table: int, keys: U64) -> TableWeights:
+        """The rows that have these keys, in no particular order."""
+        found = [rows[rows >= 0] for rows in self._ask(table, keys)]
+        replies = _take(self.shares[table], found, _row_size(self.schema, table))
+        return _join(self.comm.alltoall(replies))
+
+    def all_but(self, table: int, keys: U64) -> TableWeights:
+        """This rank's share of the rows whose keys no rank names."""
+        share, named = self.shares[table], np.concatenate(self._ask(table, keys))
+        rest = np.delete(np.arange(len(share.values)), named[named >= 0])
+        return _take(share, [rest], _row_size(self.schema, table))[0]
+
+    def _ask(self, table: int, keys: U64) -> list[I64]:
+        """For each rank, where in this rank's share the keys are that it asks here for, or -1."""
+        asked = self.comm.alltoall([keys[group] for group in _by_rank(keys, self.comm.size)])
+        rows = locate(np.concatenate(asked), keys_of(self.shares[table].values))
+        return np.split(rows, np.cumsum([len(some) for some in asked[:-1]], dtype=np.int64))
+
+
+def load_initial_model(path: File, comm: Communicator) -> InitialModel:
+    """Only rank 0 opens the file, and it deals the tables out a piece at a time."""
+    received: dict[int, list[TableWeights]] = defaultdict(list)
+
+    def deal() -> tuple[Schema, str, Transitions, str]:
+        digest = hashlib.sha256()
+        try:
+            with reading_model(path) as (outline, pieces):
+                for table, piece in pieces:
+                    digest.update(piece.weights.data)
+                    groups = _by_rank(keys_of(piece.values), comm.size)
+                    mine, *others = _take(piece, groups, _row_size(outline.schema, table))
+                    received[table].append(mine)
+                    for rank, theirs in enumerate(others, 1):
+                        comm.send((table, theirs), rank)
+        finally:
+            for rank in range(1, comm.size):  # After an error too, so that none waits for ever.
+                comm.send(None, rank)
+        return outline.schema, outline.model_type, outline.transitions, digest.hexdigest()
+
+    if not comm.is_root:
+        for table, piece in iter(partial(comm.receive, 0), None):
+            received[table].append(piece)
+    schema, model_type, transitions, checksum = comm.from_root(deal)
+    shares = [_join(received.pop(table)) for table in sorted(received)]
+    return InitialModel(schema, model_type, transitions, checksum, shares, comm)
+
+
+def _row_size(schema: Schema, table: int) -> int:
+    return len(schema.templates.tables[table].templates) * len(schema.tags)
+
+
+def _by_rank(keys: U64, size: int) -> list[I64]:
+    """For each rank, the indices of the keys that hash to it."""
+    ranks = ((keys >> 24) % size).astype(np.min_scalar_type(size))
+    bounds = bounds_of(np.bincount(ranks, minlength=size))
+    return np.split(np.argsort(ranks, kind="stable"), bounds[1:-1])
+
+
+def _take(table: TableWeights, groups: list[I64], row_size: int) -> list[TableWeights]:
+    """A table for each group of row numbers."""
+    if table.is_sparse:
+        sizes = row_sizes(table.rows(), row_size)
+        starts = bounds_of(sizes)
+        weights = [table.weights[expand_runs(starts[rows], sizes[rows])] for rows in groups]
+    else:
+        weights = [table.weights.reshape(-1, row_size)[rows].reshape(-1) for rows in groups]
+    return [
+        TableWeights(table.values[rows], table.observed[rows], some)
+        for rows, some in zip(groups, weights, strict=True)
+    ]
+
+
+def _join(parts: list[TableWeights]) -> TableWeights:
+    return TableWeights(*map(np.concatenate, zip(*parts, strict=True)))
