@@ -12,6 +12,7 @@ from memm_mpi.contents import TableWeights, Transitions
 from memm_mpi.features.hashing import keys_of, locate
 from memm_mpi.features.rows import row_sizes
 from memm_mpi.parallel.communicator import Communicator
+from memm_mpi.parallel.routing import group_by_rank
 from memm_mpi.schema import Schema
 from memm_mpi.settings import File
 from memm_mpi.storage.model_file import reading_model
@@ -85,9 +86,7 @@ def _row_size(schema: Schema, table: int) -> int:
 
 def _by_rank(keys: U64, size: int) -> list[I64]:
     """For each rank, the indices of the keys that hash to it."""
-    ranks = ((keys >> 24) % size).astype(np.min_scalar_type(size))
-    bounds = bounds_of(np.bincount(ranks, minlength=size))
-    return np.split(np.argsort(ranks, kind="stable"), bounds[1:-1])
+    return group_by_rank((keys >> 24) % size, size)
 
 
 def _take(table: TableWeights, groups: list[I64], row_size: int) -> list[TableWeights]:
