@@ -86,18 +86,27 @@ def writing(path: File, kind: str, header: dict[str, Any], version: int = 1) -> 
 @contextmanager
 def reading(path: File, kind: str) -> Iterator[tuple[h5py.File, dict[str, Any]]]:
     """The file and its header. Whatever goes wrong in the block is reported as damage."""
-    with _open(path, kind) as stream, signals_held():
-        try:
-            # Given a name, HDF5 would share any handle that this process has on the file, and fail
-            # if the two disagree about locking.
-            with h5py.File(stream, "r") as file:
-                _check_kind(file, path, kind)
-                yield file, json.loads(read_strings(file, "header")[0])
-        except _DAMAGE as error:
-            if "already open for write" in str(error):
-                cause = "a program has it open for writing, or died while it did"
-                raise FileFormatError(f"cannot read {path}: {cause}") from error
-            raise FileFormatError(f"{path} is damaged: {error}") from error
+    # Given a name, HDF5 would share any handle that this process has on the file, and fail if the
+    # two disagree about locking.
+    with (
+        _open(path, kind) as stream,
+        signals_held(),
+        reporting_damage(path),
+        h5py.File(stream, "r") as file,
+    ):
+        _check_kind(file, path, kind)
+        yield file, json.loads(read_strings(file, "header")[0])
+
+
+@contextmanager
+def reporting_damage(path: File) -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE as error:
+        if "already open for write" in str(error):
+            cause = "a program has it open for writing, or died while it did"
+            raise FileFormatError(f"cannot read {path}: {cause}") from error
+        raise FileFormatError(f"{path} is damaged: {error}") from error
 
 
 def _open(path: File, kind: str) -> io.BufferedReader:

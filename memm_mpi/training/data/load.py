@@ -15,7 +15,6 @@ from memm_mpi.errors import InputError
 from memm_mpi.parallel.communicator import Communicator
 from memm_mpi.settings import Settings
 from memm_mpi.spool import IN_MEMORY, Scratch
-from memm_mpi.storage.feature_store import read_store
 from memm_mpi.storage.hdf5 import is_hdf5
 from memm_mpi.tasks import Task
 from memm_mpi.threads import Threads
@@ -23,6 +22,7 @@ from memm_mpi.training.config import Config, FromCorpus, FromStore, choose_task,
 from memm_mpi.training.data.extract import Extractor
 from memm_mpi.training.data.scatter import scatter_files, scatter_sentences
 from memm_mpi.training.data.split import hold_out
+from memm_mpi.training.data.store_slice import read_store
 from memm_mpi.training.initial_model import InitialModel
 from memm_mpi.training.optimise.checkpoints import has_sha256
 
@@ -73,7 +73,7 @@ class Loader:
 
     def _from_store(self, path: Source) -> tuple[Config, Dataset]:
         comm = self.comm
-        dataset = comm.each(lambda: read_store(path, comm.rank, comm.size, self.scratch))
+        dataset = read_store(path, comm, self.scratch)
         source = FromStore(path, dataset.schema, dataset.options)
         config = comm.from_root(lambda: resolve(self.settings, self.init, source))
         _log.info("Read the feature store %s.", path)
