@@ -1,5 +1,6 @@
 """What a model holds: plain arrays, which `Segmenter` and `Tagger` compile for their own use."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -20,6 +21,18 @@ class TableWeights(NamedTuple):
 
     def rows(self) -> Rows:
         return new_rows(self.values, observed=self.observed)
+
+
+class TableSize(NamedTuple):
+    rows: int
+    weights: int
+
+
+class TablePieces(NamedTuple):
+    """All of a model's tables in the order of its file, a run of whole rows at a time."""
+
+    sizes: list[TableSize]  # One for each of `schema.templates.tables`.
+    pieces: Iterator[tuple[int, TableWeights]]  # Each with its table's index. Every table has one.
 
 
 class Transitions(NamedTuple):

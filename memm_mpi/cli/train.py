@@ -36,8 +36,6 @@ def train(corpus: tuple[str, ...], output: str | None, stop_file: str | None, **
     Example:
       mpirun -n 2 memm-mpi train corpus.txt -o model.h5
     """
-    from memm_mpi.atomic import check_writable
-
     settings = Settings(**flags)
     path = output or ("model.h5" if corpus else "sample-model.h5")
     files = corpus or (_sample(settings),)
@@ -51,12 +49,10 @@ def train(corpus: tuple[str, ...], output: str | None, stop_file: str | None, **
             )
         elif not corpus:
             say("No corpus was given, so training on the bundled sample.")
-        job.comm.from_root(lambda: check_writable(path))
         with showing_progress() as job.progress:
-            model = job.train(files)
-        job.comm.from_root(lambda: model.save(path) if model else None)
-    if model:
-        for line in (*closing_summary(model.training), f"Wrote {path}."):
+            record = job.train_into(files, path)
+    if job.comm.is_root:
+        for line in (*closing_summary(record), f"Wrote {path}."):
             say(line)
 
 

@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Callable, Iterable
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,8 @@ import numpy as np
 from memm_mpi.arrays import F32
 from memm_mpi.settings import File
 from memm_mpi.storage import checks, hdf5
+
+Pieces = Iterable[tuple[str, F32]]  # Vector after vector, each piece with its vector's name.
 
 _KIND = "checkpoint"
 _VERSION = 2  # Version 1 knows nothing of the identity's `folds`, or of `kept_iteration`.
@@ -40,12 +44,13 @@ _HEADER = {
 }
 
 
-def write_checkpoint(
-    path: File, header: dict[str, Any], vectors: Iterable[tuple[str, F32]]
-) -> None:
+def write_checkpoint(path: File, header: dict[str, Any], size: int, pieces: Pieces) -> None:
+    """`size` is the length of each vector."""
     with hdf5.writing(path, _KIND, header, _VERSION) as file:
-        for name, vector in vectors:
-            hdf5.write(file, f"vectors/{name}", vector)
+        for name, of_vector in groupby(pieces, itemgetter(0)):
+            vector = hdf5.Appender(file, f"vectors/{name}", (size,), np.float32)
+            for _, piece in of_vector:
+                vector.append(piece)
 
 
 def require_checkpoint(path: File) -> None:
@@ -67,6 +72,11 @@ def read_header(path: File) -> dict[str, Any]:
         return header
 
 
-def read_vector(path: File, name: str, size: int) -> F32:
+def read_vectors(path: File, size: int, pieces: Pieces) -> None:
+    """Fill each piece before the next is asked for."""
     with hdf5.reading(path, _KIND) as (file, _):
-        return checks.bounded(hdf5.read(file, f"vectors/{name}", np.float32, size), name)
+        for name, of_vector in groupby(pieces, itemgetter(0)):
+            vector, start = hdf5.dataset(file, f"vectors/{name}", np.float32, [size]), 0
+            for _, piece in of_vector:
+                piece[:] = checks.bounded(vector[start : start + len(piece)], name)
+                start += len(piece)

@@ -21,10 +21,12 @@ from memm_mpi.atomic import replacing
 from memm_mpi.errors import FileFormatError, MemmError
 from memm_mpi.settings import File
 from memm_mpi.signals import signals_held
+from memm_mpi.storage.fletcher import fletcher32
 
 FORMAT_VERSION = 2  # The newest. A file is given the oldest version that can express it.
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _CHUNK_BYTES = 1 << 19
+_CHECKSUM_BYTES = 4
 _PREFIX = "memm-mpi "
 _DAMAGE = OSError, LookupError, RuntimeError, TypeError, ValueError, AttributeError, OverflowError
 
@@ -144,8 +146,42 @@ def create(file: h5py.File, name: str, shape: tuple[int, ...], dtype: Any) -> h5
     return file.create_dataset(name, shape, dtype, chunks=chunks, fletcher32=True)
 
 
+class Appender:
+    """Fills a new dataset from its start. Chunks go to the file whole, and are never read back."""
+
+    def __init__(self, file: h5py.File, name: str, shape: tuple[int, ...], dtype: Any) -> None:
+        self._dataset = dataset = create(file, name, shape, dtype)
+        self._chunk_shape = dataset.chunks or shape
+        self._chunk_bytes = math.prod(self._chunk_shape) * dataset.dtype.itemsize
+        self._chunk = np.zeros(self._chunk_bytes + _CHECKSUM_BYTES, np.uint8)
+        self._corner = [0] * len(shape)
+        self._filled, self._missing = 0, dataset.nbytes
+
+    def append(self, piece: Array) -> None:
+        """Only the order of its items matters, not its shape."""
+        rest = np.ascontiguousarray(piece, self._dataset.dtype).reshape(-1).view(np.uint8)
+        assert len(rest) <= self._missing
+        while size := min(len(rest), self._chunk_bytes - self._filled):
+            self._chunk[self._filled : self._filled + size] = rest[:size]
+            rest, self._filled, self._missing = (
+                rest[size:],
+                self._filled + size,
+                self._missing - size,
+            )
+            if self._filled == self._chunk_bytes or not self._missing:
+                self._write_chunk()
+
+    def _write_chunk(self) -> None:
+        chunk, size = self._chunk, self._chunk_bytes
+        chunk[self._filled :] = 0
+        chunk[size:].view("<u4")[0] = fletcher32(chunk[: size + size % 2])
+        self._dataset.id.write_direct_chunk(self._corner, chunk)
+        self._corner[0] += self._chunk_shape[0]
+        self._filled = 0
+
+
 def write(file: h5py.File, name: str, array: Array) -> None:
-    create(file, name, array.shape, array.dtype)[...] = array
+    Appender(file, name, array.shape, array.dtype).append(array)
 
 
 def has(file: h5py.File, name: str) -> bool:

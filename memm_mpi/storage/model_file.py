@@ -9,7 +9,8 @@ from typing import Any
 import h5py
 import numpy as np
 
-from memm_mpi.contents import ModelContents, TableWeights, Transitions
+from memm_mpi.arrays import Array
+from memm_mpi.contents import ModelContents, TablePieces, TableSize, TableWeights, Transitions
 from memm_mpi.corpus.schemes import fits_every_length, legal_transitions
 from memm_mpi.errors import MemmError
 from memm_mpi.registry import MODEL_TYPES
@@ -34,27 +35,51 @@ _HEADER = {
 
 
 def write_model(model: ModelContents, path: File) -> None:
+    sizes = [TableSize(len(table.values), len(table.weights)) for table in model.tables]
+    pieces = ((index, model.tables[index]) for index in table_order(model.schema.templates))
+    write_model_in_pieces(model, TablePieces(sizes, pieces), path)
+
+
+def write_model_in_pieces(model: ModelContents, tables: TablePieces, path: File) -> None:
+    """`tables` stands in for the model's own."""
     schema = model.schema
     header = {"model_type": model.model_type, "temperature": model.temperature} | model.training
-    try:
-        for weights in (model.transitions.scores, *(table.weights for table in model.tables)):
-            checks.bounded(weights, "the model")
-    except ValueError as error:
-        raise MemmError(f"cannot write {path}: {error}") from None
+    _require_bounded(model.transitions.scores, path)
     with hdf5.writing(path, _KIND, header, schema.format_version) as file:
         write_schema(file, schema)
         for name, array in model.transitions._asdict().items():
             hdf5.write(file, f"transitions/{name}", array)
-        for number, index in enumerate(table_order(schema.templates)):
-            group, table = f"tables/{number}", schema.templates.tables[index]
-            values, observed, weights = model.tables[index]
-            hdf5.write(file, f"{group}/values", values)
-            if model.tables[index].is_sparse:
-                hdf5.write(file, f"{group}/observed", observed)
-            else:
-                weights = weights.reshape(len(values), len(table.templates), len(schema.tags))
-            hdf5.write(file, f"{group}/weights", weights)
-            file[group].attrs["templates"] = np.array([each.name for each in table.templates], "S")
+        fields: dict[int, dict[str, hdf5.Appender]] = {}
+        for index, piece in tables.pieces:
+            _require_bounded(piece.weights, path)
+            if index not in fields:
+                fields[index] = _create_table(file, schema, index, tables.sizes[index], piece)
+            for name, field in fields[index].items():
+                field.append(getattr(piece, name))
+
+
+def _require_bounded(weights: Array, path: File) -> None:
+    try:
+        checks.bounded(weights, "the model")
+    except ValueError as error:
+        raise MemmError(f"cannot write {path}: {error}") from None
+
+
+def _create_table(
+    file: h5py.File, schema: Schema, index: int, size: TableSize, like: TableWeights
+) -> dict[str, hdf5.Appender]:
+    group = f"tables/{table_order(schema.templates).index(index)}"
+    names = [template.name for template in schema.templates.tables[index].templates]
+    file.create_group(group).attrs["templates"] = np.array(names, "S")
+    shapes: dict[str, tuple[int, ...]] = {"values": (size.rows, like.values.shape[1])}
+    if like.is_sparse:
+        shapes |= {"observed": (size.rows, like.observed.shape[1]), "weights": (size.weights,)}
+    else:
+        shapes |= {"weights": (size.rows, len(names), len(schema.tags))}
+    return {
+        name: hdf5.Appender(file, f"{group}/{name}", shape, getattr(like, name).dtype)
+        for name, shape in shapes.items()
+    }
 
 
 def read_model(path: File) -> ModelContents:

@@ -9,7 +9,7 @@ from collections import Counter
 
 import numpy as np
 
-from memm_mpi.arrays import I64, Array
+from memm_mpi.arrays import I64, U64, Array
 from memm_mpi.features.frozen_hash import frozen_extend
 from memm_mpi.features.rows import Rows
 from memm_mpi.features.templates import TemplateSet
@@ -26,9 +26,13 @@ def table_order(templates: TemplateSet) -> list[int]:
 
 
 def row_order(rows: Rows) -> I64:
-    """By the bit length of their counts, falling, and then by the top 56 bits of their hashes."""
+    return np.argsort(row_keys(rows))
+
+
+def row_keys(rows: Rows) -> U64:
+    """Rows go by the bit length of their counts, falling, then by their hashes' top 56 bits."""
     keys: Array = np.zeros(len(rows), np.uint64)
     for symbols in rows["value"].T:
         keys = frozen_extend(keys, symbols)  # type: ignore[arg-type, assignment]
     rarity = (255 - np.frexp(rows["count"])[1]).astype(np.uint64)
-    return np.argsort(rarity << 56 | keys >> 8)
+    return rarity << 56 | keys >> 8

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from threading import Event
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from memm_mpi.training.clock import Clock
 from memm_mpi.training.config import Config
 from memm_mpi.training.data.load import Loader
 from memm_mpi.training.data.store import write_store
-from memm_mpi.training.finish import assemble_tables
+from memm_mpi.training.finish import SpreadModel
 from memm_mpi.training.initial_model import InitialModel, load_initial_model
 from memm_mpi.training.objective.objective import Objective
 from memm_mpi.training.optimise.checkpoints import check_destination, has_sentence_folds
@@ -29,8 +30,10 @@ from memm_mpi.training.optimise.minimise import minimise
 from memm_mpi.training.optimise.stopping import Monitor, Progress
 from memm_mpi.training.optimise.validation import Validation
 from memm_mpi.training.record import describe_run
+from memm_mpi.training.room import require_room_for_model
 from memm_mpi.training.setup import set_up
 from memm_mpi.training.transitions import settle_transitions
+from memm_mpi.training.warm_start import WarmStart
 
 Corpus = File | Iterable[File] | Iterable[Sequence[str]] | Iterable[Sequence[Sequence[str]]]
 
@@ -54,13 +57,26 @@ class Job:
 
     def train(self, corpus: Corpus) -> Model | None:
         """The model on rank 0, and None elsewhere."""
+        return self._train(corpus, None).assemble()
+
+    def train_into(self, corpus: Corpus, path: File) -> dict[str, Any]:
+        """Write the model, which no rank ever holds whole. Returns its log."""
+        self.comm.from_root(lambda: check_writable(path))
+        model = self._train(corpus, path)
+        model.save(path)
+        return model.outline.training
+
+    def _train(self, corpus: Corpus, path: File | None) -> SpreadModel:
         comm, clock = self.comm, Clock()
         sentence_folds, init = comm.from_root(self._check_checkpoint), self._init()
         with self._threads() as threads, Scratch(self.settings.scratch) as scratch:
             loader = Loader(self.settings, init, comm, threads, scratch, sentence_folds)
             config, dataset = loader.load(corpus)
             objective, counts = set_up(config, dataset, init, comm, threads, clock)
-            parameters = objective.parameters
+            parameters, schema = objective.parameters, dataset.schema
+            partition, warm_start = parameters.partition, WarmStart(init, schema) if init else None
+            has_dev = dataset.dev is not None
+            require_room_for_model(schema, partition, warm_start, path, config.checkpoint, has_dev)
             monitor = self._monitor(config, dataset, objective, counts, threads, clock)
             self._announce(dataset, len(parameters.x), threads)
 
@@ -72,15 +88,13 @@ class Job:
             parameters.update_ghosts()
             record = describe_run(config, origin, objective, monitor, threads.count, clock)
 
-        schema, partition, weights = dataset.schema, parameters.partition, parameters.weights
         transitions = settle_transitions(schema, counts, parameters.transitions())
-        del dataset, objective, parameters, monitor  # Make room for the whole model.
-        tables = assemble_tables(schema, partition, weights, init, prune=config.l1 > 0)
-        if not comm.is_root:
-            return None
         temperature = schema.task.temperature(schema.templates, config.model_type)
         record["stopped"] = reason
-        return Model(schema, config.model_type, tables, transitions, temperature, record)
+        outline = Model(schema, config.model_type, [], transitions, temperature, record)
+        weights = parameters.weights
+        del dataset, objective, parameters, monitor  # Make room for putting the rows in order.
+        return SpreadModel(outline, partition, weights, warm_start, prune=config.l1 > 0)
 
     def _threads(self) -> Threads:
         fair = fair_threads(self.comm)

@@ -15,10 +15,12 @@ with comm.guard():
     for number, options in enumerate(json.loads(sys.argv[1])):
         problem = make_problem(options.pop("corpus"), comm, l2=0.2, **options)
         gatherer = Gatherer(problem.partition, problem.schema.templates)
-        weights = np.random.default_rng(0).normal(0, 0.1, gatherer.size)
-        gatherer.scatter(weights.astype(np.float32), problem.x)
+        chance = np.random.default_rng(0)
+        for piece in gatherer.scatter(problem.x):
+            piece[:] = chance.normal(0, 0.1, len(piece))
         results[f"value{number}"] = problem.evaluate()
-        results[f"gradient{number}"] = gatherer.gather(problem.gradient)
-        results[f"keys{number}"] = [key for rows in gatherer.rows.values() for key in rows["key"]]
+        results[f"gradient{number}"] = np.concatenate([*gatherer.gather(problem.gradient)])
+        owned = comm.allgather(np.concatenate([r["key"] for r in problem.partition.owned_rows]))
+        results[f"keys{number}"] = np.sort(np.concatenate(owned))
 if comm.is_root:
     np.savez(sys.argv[2], **results)

@@ -2,13 +2,11 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from time import monotonic
 from typing import Any
-
-import numpy as np
 
 from memm_mpi.arrays import F32
 from memm_mpi.atomic import check_writable
@@ -19,14 +17,14 @@ from memm_mpi.features.template_files import without_tol
 from memm_mpi.settings import File, flag
 from memm_mpi.storage.checkpoint_file import (
     read_header,
-    read_vector,
+    read_vectors,
     require_checkpoint,
     write_checkpoint,
 )
 from memm_mpi.training.config import Config
 from memm_mpi.training.optimise.lbfgs import Lbfgs
 from memm_mpi.training.optimise.stopping import Monitor
-from memm_mpi.training.parameters.gather import Gatherer
+from memm_mpi.training.parameters.gather import Gatherer, through_root
 from memm_mpi.training.parameters.partition import Partition
 
 _DIFFERENCES = {"corpus": "another corpus", "folds": "features that another release extracted"}
@@ -95,17 +93,9 @@ class Checkpoints:
             "kept_iteration": self._monitor.kept_iteration,
             "optimiser": self._optimiser.numbers(),
         }
-        vectors = ((name, self._gatherer.gather(vector)) for name, vector in self._vectors())
-
-        def write() -> None:
-            try:
-                if self._comm.is_root:
-                    write_checkpoint(self._path, header, vectors)
-            finally:
-                for _ in vectors:  # The others send, and rank 0 must receive even on a full disk.
-                    pass
-
-        self._comm.each(write)
+        pieces = self._pieces(self._gatherer.gather)
+        write = partial(write_checkpoint, self._path, header, self._gatherer.size, pieces)
+        through_root(self._comm, pieces, write)
         self.last_saved = monotonic()
 
     def restore(self) -> bool:
@@ -113,8 +103,9 @@ class Checkpoints:
         header = self._comm.from_root(self._matching_header)
         if header is None:
             return False
-        for name, vector in self._vectors():
-            self._gatherer.scatter(self._comm.each(partial(self._read, name)), vector)
+        pieces = self._pieces(self._gatherer.scatter)
+        read = partial(read_vectors, self._path, self._gatherer.size, pieces)
+        through_root(self._comm, pieces, read)
         self._optimiser.set_numbers(header["optimiser"])
         self._monitor.history = {name: header["history"][name] for name in self._monitor.history}
         self._monitor.kept_iteration = header["kept_iteration"]
@@ -138,10 +129,8 @@ class Checkpoints:
                 )
         return header
 
-    def _read(self, name: str) -> F32:
-        if not self._comm.is_root:
-            return np.zeros(0, np.float32)
-        return read_vector(self._path, name, self._gatherer.size)
+    def _pieces(self, move: Callable[[F32], Iterator[F32]]) -> Iterator[tuple[str, F32]]:
+        return ((name, piece) for name, vector in self._vectors() for piece in move(vector))
 
     def _vectors(self) -> Iterator[tuple[str, F32]]:
         yield from self._optimiser.vectors()

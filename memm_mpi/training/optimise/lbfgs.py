@@ -194,9 +194,10 @@ class Lbfgs:
         """Each vector in turn, to be read or overwritten before the next is asked for."""
         yield "x", self._vectors.x
         yield "gradient", self._vectors.last_gradient
+        widened = np.empty((_blocks_in(len(self._vectors.x)), BLOCK), np.uint32)
         for row in range(2 * HISTORY_SIZE):
             stored = self._vectors.history[row :: 2 * HISTORY_SIZE]
-            widened = stored.astype(np.uint32) << 16
+            np.left_shift(stored, 16, out=widened, dtype=np.uint32)
             name = f"s{row}" if row < HISTORY_SIZE else f"y{row - HISTORY_SIZE}"
             yield name, widened.view(np.float32).reshape(-1)[: len(self._vectors.x)]
-            stored[:] = widened >> 16
+            np.right_shift(widened, 16, out=stored, casting="unsafe")
