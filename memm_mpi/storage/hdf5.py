@@ -163,11 +163,9 @@ class Appender:
         assert len(rest) <= self._missing
         while size := min(len(rest), self._chunk_bytes - self._filled):
             self._chunk[self._filled : self._filled + size] = rest[:size]
-            rest, self._filled, self._missing = (
-                rest[size:],
-                self._filled + size,
-                self._missing - size,
-            )
+            self._filled += size
+            self._missing -= size
+            rest = rest[size:]
             if self._filled == self._chunk_bytes or not self._missing:
                 self._write_chunk()
 

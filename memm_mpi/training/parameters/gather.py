@@ -101,9 +101,9 @@ class TableGatherer:
 
     def gather_field(self, field: Array) -> Iterator[Array]:
         """`field` has an item for each of this rank's rows."""
-        comm = self._comm
+        comm, field = self._comm, np.ascontiguousarray(field)  # Or each `take` would copy it.
         for pieces, merge in zip(self._rounds, self._merges, strict=True):
-            shares = self._deal({piece.sorter: field[piece.rows] for piece in pieces})
+            shares = self._deal({piece.sorter: field.take(piece.rows, axis=0) for piece in pieces})
             for piece in pieces:
                 if merge and piece.sorter == comm.rank:
                     comm.send(np.concatenate(shares).take(merge.rows, axis=0), 0)
