@@ -21,7 +21,7 @@ TASK = Task(
     default_model_type="factored",
     # Fitted on held-out text. A margin inflates every lead. And in the factored model both
     # characters beside a gap vote on it, with much the same evidence.
-    temperatures={"factored": (2.25, 0.425), "memm": (1.0, 0.3), "crf": (1.2, 0.45)},
+    temperatures={"factored": (2.25, 0.325), "memm": (1.0, 0.3), "crf": (1.2, 0.45)},
     scorer=WordScorer,
     score_file=score_prediction,
 )
