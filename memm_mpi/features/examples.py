@@ -32,10 +32,12 @@ class Examples:
 
 
 class Derived(NamedTuple):
-    """A piece whose columns are ready, and whose row numbers are yet to be filled in."""
+    """A piece as it is before its rows are numbered."""
 
     columns: U32x2
-    piece: ExamplePiece
+    tags: U16
+    lengths: I64
+    sentence_ids: I64
 
 
 class ExamplesBuilder:
@@ -49,12 +51,17 @@ class ExamplesBuilder:
 
     def add(self, batch: Sequence[Derived], threads: Threads) -> None:
         def number_rows(table: int) -> None:
-            for derived in batch:
-                self._number_rows(table, *derived)
+            for derived, piece in zip(batch, pieces, strict=True):
+                self._number_rows(table, derived.columns, piece)
 
+        # Allocated by this thread, they fill the holes that the text leaves in its heap.
+        pieces = [
+            ExamplePiece(np.empty((len(self._tables), len(tags)), np.uint32), tags.copy(), *rest)
+            for _, tags, *rest in batch
+        ]
         threads.map(number_rows, range(len(self._tables)))
-        for derived in batch:
-            self._pieces.append(derived.piece)
+        for piece in pieces:
+            self._pieces.append(piece)
 
     def finish(self) -> Examples:
         by_table = zip(self._values, self._numberings, strict=True)

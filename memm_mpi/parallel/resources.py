@@ -1,8 +1,10 @@
 """The cores and memory that ranks on one host have to share."""
 
+import ctypes
 import math
 import socket
 from collections import Counter
+from contextlib import suppress
 
 import psutil
 
@@ -24,6 +26,12 @@ def fair_threads(comm: Communicator) -> int:
     core_share = sum(1 / ranks_on_core[core] for core in cores)
     quota_shares = [quota / ranks_in_group[group] for group, quota in quotas.items()]
     return max(1, int(min([core_share, *quota_shares]) + 1e-9))
+
+
+def release_free_memory() -> None:
+    """glibc keeps what is freed in small blocks, and cannot use it for long vectors."""
+    with suppress(AttributeError, OSError, TypeError):  # Other C libraries have no such call.
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def require_memory(comm: Communicator, extra: int, purpose: str, advice: str) -> None:

@@ -14,7 +14,7 @@ from memm_mpi.corpus.labels import LabelSet
 from memm_mpi.dataset import Dataset
 from memm_mpi.model import Model
 from memm_mpi.parallel.communicator import Communicator
-from memm_mpi.parallel.resources import fair_threads
+from memm_mpi.parallel.resources import fair_threads, release_free_memory
 from memm_mpi.settings import File, Settings
 from memm_mpi.spool import Scratch
 from memm_mpi.threads import Threads
@@ -75,6 +75,7 @@ class Job:
             objective, counts = set_up(config, dataset, init, comm, threads, clock)
             parameters, schema = objective.parameters, dataset.schema
             partition, warm_start = parameters.partition, WarmStart(init, schema) if init else None
+            release_free_memory()
             has_dev = dataset.dev is not None
             require_room_for_model(schema, partition, warm_start, path, config.checkpoint, has_dev)
             monitor = self._monitor(config, dataset, objective, counts, threads, clock)

@@ -11,7 +11,7 @@ from memm_mpi.corpus.shard import Piece, Shard
 from memm_mpi.dataset import Dataset
 from memm_mpi.errors import InputError
 from memm_mpi.features.columns import TrainingText
-from memm_mpi.features.examples import Derived, ExamplePiece, Examples, ExamplesBuilder
+from memm_mpi.features.examples import Derived, Examples, ExamplesBuilder
 from memm_mpi.features.padding import NO_TAG, token_mask
 from memm_mpi.parallel.communicator import Communicator
 from memm_mpi.parallel.resources import require_memory
@@ -55,9 +55,7 @@ class Extractor:
             is_token = token_mask(lengths, radius)
             tags = np.full(len(is_token), NO_TAG, np.uint16)
             tags[is_token] = piece.sentences.tag_numbers([*schema.tags, *unseen_tags])
-            row_numbers = np.empty((len(tables), len(tags)), np.uint32)
-            blank = ExamplePiece(row_numbers, tags, lengths, piece.sentence_ids)
-            return Derived(derive_columns(piece), blank)
+            return Derived(derive_columns(piece), tags, lengths, piece.sentence_ids)
 
         builder, pieces = ExamplesBuilder(tables, schema.plan, self.scratch), shard.drain()
         while batch := self.threads.map(derive, islice(pieces, self.threads.count)):
