@@ -17,6 +17,8 @@ Pieces = Iterable[tuple[str, F32]]  # Vector after vector, each piece with its v
 _KIND = "checkpoint"
 _VERSION = 2  # Version 1 knows nothing of the identity's `folds`, or of `kept_iteration`.
 _HISTORY_SIZE = 5
+# The optimiser keeps only the high halves of these, and so does the file, from version 2 on.
+_PAIRS = {f"{kind}{slot}" for kind in "sy" for slot in range(_HISTORY_SIZE)}
 
 
 def _row(form: Any) -> Callable[[Any], bool]:
@@ -48,9 +50,11 @@ def write_checkpoint(path: File, header: dict[str, Any], size: int, pieces: Piec
     """`size` is the length of each vector."""
     with hdf5.writing(path, _KIND, header, _VERSION) as file:
         for name, of_vector in groupby(pieces, itemgetter(0)):
-            vector = hdf5.Appender(file, f"vectors/{name}", (size,), np.float32)
+            is_halved = name in _PAIRS
+            dtype = np.uint16 if is_halved else np.float32
+            vector = hdf5.Appender(file, f"vectors/{name}", (size,), dtype)
             for _, piece in of_vector:
-                vector.append(piece)
+                vector.append(piece.view(np.uint32) >> 16 if is_halved else piece)
 
 
 def require_checkpoint(path: File) -> None:
@@ -76,7 +80,11 @@ def read_vectors(path: File, size: int, pieces: Pieces) -> None:
     """Fill each piece before the next is asked for."""
     with hdf5.reading(path, _KIND) as (file, _):
         for name, of_vector in groupby(pieces, itemgetter(0)):
-            vector, start = hdf5.dataset(file, f"vectors/{name}", np.float32, [size]), 0
+            is_halved = name in _PAIRS and file.attrs["format_version"] > 1
+            dtype = np.uint16 if is_halved else np.float32
+            vector, start = hdf5.dataset(file, f"vectors/{name}", dtype, [size]), 0
             for _, piece in of_vector:
-                piece[:] = checks.bounded(vector[start : start + len(piece)], name)
+                stored = vector[start : start + len(piece)]
+                numbers = (stored.astype(np.uint32) << 16).view(np.float32) if is_halved else stored
+                piece[:] = checks.bounded(numbers, name)
                 start += len(piece)

@@ -33,7 +33,7 @@ def require_room_for_model(
         advice = "Raise --min-count, or use `memm-mpi train`, which never holds the whole model."
         require_memory(comm, model_bytes, "the model that train() returns", advice)
     (trained,) = comm.allreduce(np.array([partition.owned.stop - partition.owned.start], float))
-    checkpoint_bytes = 4 * int(trained) * (2 + 2 * HISTORY_SIZE + has_dev)
+    checkpoint_bytes = 4 * int(trained) * (2 + HISTORY_SIZE + has_dev)
 
     def require_disk() -> None:
         files = [(path, model_bytes)] if path else []

@@ -41,7 +41,7 @@ def test_the_written_model_is_the_returned_one(sample_model, tmp_path):
 def test_damage_halfway_through_a_checkpoint_ends_every_rank(tmp_path):
     memm_mpi.train(HELD_OUT, max_iter=1, checkpoint=tmp_path / "run.h5")
     with h5py.File(tmp_path / "run.h5", "r+") as file:
-        file["vectors/s0"][len(file["vectors/s0"]) // 2] = float("nan")
+        file["vectors/s0"][len(file["vectors/s0"]) // 2] = 0x7FC0  # NaN
     command = *memm_mpi_after(IN_SMALL_PIECES), *SHARDED, "--checkpoint", "run.h5", "--resume"
     assert "run.h5 is damaged" in only_error(run(*command, ranks=3, status=1, cwd=tmp_path))
 

@@ -61,7 +61,7 @@ def with_first(value):
         ("model", "schema/known_counts", with_first(-1), "negative count"),
         ("model", "header", header_with(temperature=float("inf")), "temperature is impossible"),
         ("checkpoint", "vectors/x", with_first(np.nan), "not finite"),
-        ("checkpoint", "vectors/y1", with_first(np.inf), "not finite"),
+        ("checkpoint", "vectors/y1", with_first(0x7F80), "not finite"),
     ],
 )
 def test_impossible_contents(copy, kind, name, change, cause):
