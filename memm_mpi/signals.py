@@ -14,7 +14,11 @@ from types import FrameType
 
 @contextmanager
 def signals_held() -> Iterator[None]:
-    """Handle the signals that arrive during the block once it has ended."""
+    """Handle the signals that arrive during the block once it has ended.
+
+    As a decorator it also covers the freeing of the function's locals, which for h5py's objects
+    runs callbacks.
+    """
     if threading.current_thread() is not threading.main_thread():
         yield  # Handlers run only in the main thread.
         return

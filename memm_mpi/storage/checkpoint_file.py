@@ -10,6 +10,7 @@ import numpy as np
 
 from memm_mpi.arrays import F32
 from memm_mpi.settings import File
+from memm_mpi.signals import signals_held
 from memm_mpi.storage import checks, hdf5
 
 Pieces = Iterable[tuple[str, F32]]  # Vector after vector, each piece with its vector's name.
@@ -28,12 +29,13 @@ def _row(form: Any) -> Callable[[Any], bool]:
 _VECTOR = _row(checks.FINITE)
 _HISTORY = ("objective", "gradient_norm", "seconds", "dev_score")
 _HEADER = {
-    "identity": dict,
+    "identity": {"templates": [str]},
     "history": {name: [checks.FINITE] for name in _HISTORY},
     "kept_iteration": checks.COUNT,
     "optimiser": {
         "value": checks.FINITE,
         "gradient_norm": checks.FINITE,
+        "power": checks.between(0, 1),
         "products": {
             "slots": [checks.between(0, _HISTORY_SIZE - 1, int)],
             "sy": _row(_VECTOR),
@@ -46,6 +48,7 @@ _HEADER = {
 }
 
 
+@signals_held()
 def write_checkpoint(path: File, header: dict[str, Any], size: int, pieces: Pieces) -> None:
     """`size` is the length of each vector."""
     with hdf5.writing(path, _KIND, header, _VERSION) as file:
@@ -68,6 +71,7 @@ def read_header(path: File) -> dict[str, Any]:
         iterations, scores = len(history["objective"]), history["dev_score"]
         if file.attrs["format_version"] == 1:  # It kept the last iteration with the best score.
             header["kept_iteration"] = iterations - int(np.argmax(scores[::-1] or [0]))
+            header["optimiser"]["power"] = 1
         checks.require_form(header, _HEADER)
         slots = header["optimiser"]["products"]["slots"]
         is_scored = len(scores) == iterations * ("best_x" in file["vectors"])

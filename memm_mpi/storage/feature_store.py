@@ -28,7 +28,8 @@ _HEADER = {
         "pairs": ("all", "observed"),
         "dev_fraction": checks.FINITE,
         **dict.fromkeys(("format", "encoding", "task"), str),
-        **dict.fromkeys(("init", "lexicon", "templates"), object),
+        **dict.fromkeys(("init", "lexicon"), object),
+        "templates": [str],
     },
     "has_dev": bool,
     "unseen_tags": [str],
@@ -56,7 +57,8 @@ def writing_store(
     path: File, dataset: Dataset, parts: dict[str, PartSizes]
 ) -> Iterator[Callable[[Stretch], None]]:
     """Gives a function that takes the stretches, in any order."""
-    schema, arrays = dataset.schema, {}
+    schema = dataset.schema
+    arrays: dict[tuple[str, str, int | None], h5py.Dataset] = {}
     header: dict[str, Any] = {
         "origin": asdict(dataset.origin),
         "options": dataset.options.as_json(),

@@ -16,6 +16,7 @@ from memm_mpi.errors import MemmError
 from memm_mpi.registry import MODEL_TYPES
 from memm_mpi.schema import Schema
 from memm_mpi.settings import File
+from memm_mpi.signals import signals_held
 from memm_mpi.storage import checks, hdf5
 from memm_mpi.storage.schema_group import read_schema, write_schema
 from memm_mpi.storage.version1 import table_order
@@ -40,6 +41,7 @@ def write_model(model: ModelContents, path: File) -> None:
     write_model_in_pieces(model, TablePieces(sizes, pieces), path)
 
 
+@signals_held()
 def write_model_in_pieces(model: ModelContents, tables: TablePieces, path: File) -> None:
     """`tables` stands in for the model's own."""
     schema = model.schema

@@ -16,6 +16,7 @@ from memm_mpi.features.rows import Rows
 from memm_mpi.parallel.communicator import Communicator
 from memm_mpi.parallel.routing import Routes
 from memm_mpi.settings import File
+from memm_mpi.signals import signals_held
 from memm_mpi.storage.feature_store import PartSizes, Stretch, writing_store
 
 _ROWS_AT_ONCE = 1 << 18
@@ -27,6 +28,7 @@ def write_store(dataset: Dataset, path: File, comm: Communicator) -> None:
     parts = [_Part(name, each, radius, comm) for name, each in examples.items()]
     mine = chain.from_iterable(part.stretches() for part in parts)
 
+    @signals_held()
     def write() -> None:
         arriving = _received(comm)
         try:

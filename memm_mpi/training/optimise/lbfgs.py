@@ -185,7 +185,7 @@ class Lbfgs:
 
     def set_numbers(self, numbers: dict[str, Any]) -> None:
         self.value, self.gradient_norm = numbers["value"], numbers["gradient_norm"]
-        self._raise_scale(numbers.get("power", 1))
+        self._raise_scale(numbers["power"])
         saved = numbers["products"]
         arrays = {name: np.array(saved[name]) for name in ("sy", "yy", "sg", "yg")}
         self._products = Products(saved["slots"], gg=saved["gg"], **arrays)
