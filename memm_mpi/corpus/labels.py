@@ -9,6 +9,9 @@ import numpy as np
 from memm_mpi.arrays import I64, Array
 from memm_mpi.corpus.schemes import OUTSIDE, ChunkTag, split_tags
 
+# Stands for a tag's number where the tag is not known. If bit y is added, it is known not to be y.
+UNKNOWN = 0x8000
+
 
 class Spans(NamedTuple):
     """Words, chunks or entities, in order."""

@@ -10,6 +10,7 @@ from memm_mpi.corpus import Segmented, Tagged, join_words
 from memm_mpi.decoding.ranked_cuts import ranked_cuts
 from memm_mpi.decoding.segmenter import Segmenter
 from memm_mpi.decoding.tagger import Tagger
+from memm_mpi.decoding.word_lattice import WordLattice
 from memm_mpi.errors import InputError
 from memm_mpi.lattice.sentence import Lattice
 
@@ -37,6 +38,9 @@ class TextDecoder(Segmenter):
         tokens = self.tokenize(text, "search" if search else "default")
         probabilities = self._probabilities(text, tokens)
         return [(*token, chance) for token, chance in zip(tokens, probabilities, strict=True)]
+
+    def lattice(self, text: str) -> WordLattice:
+        return self._lattice(text)
 
     def iter_nbest(self, text: str, n: int) -> Iterator[tuple[list[str], float]]:
         return ranked_cuts(text, self._lattice(text), n)

@@ -53,6 +53,12 @@ class WordLattice:
         marginals = self.lattice.marginals()
         return marginals[:, self.tags == B].sum(axis=1), marginals[:, self.tags == E].sum(axis=1)
 
+    def cut_probabilities(self) -> F64:
+        """That there is a cut at each offset from 0 to the text's length, as by whitespace."""
+        chances = np.ones(self.size + 1)
+        chances[self.origins] = self.lattice.marginals() @ np.isin(self.tags, [B, S])
+        return chances
+
     def _states(self, lengths: I64) -> U16:
         """Those of words of these lengths, end to end."""
         going_on, ending = (np.flatnonzero(np.isin(self.tags, t)) for t in ([B, M], [S, E]))
