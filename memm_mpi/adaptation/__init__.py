@@ -1,0 +1,1 @@
+"""Learning a new domain from its raw text."""

@@ -1,0 +1,26 @@
+"""Raw text, for the commands that learn from it and give no answer line by line."""
+
+from collections.abc import Iterable, Iterator
+
+from memm_mpi.cli.records import BadRecord, read_field
+from memm_mpi.corpus import name_of, read_text
+from memm_mpi.corpus.text import read_lines
+from memm_mpi.errors import InputError
+
+
+def read_raw_text(sources: Iterable[str], encoding: str, field: str | None = None) -> Iterator[str]:
+    """Runs of whole lines or, with `field`, the text of each JSON record."""
+    for source in sources:
+        if field is None:
+            yield from (text for _, text in read_text(source, encoding))
+        else:
+            yield from _field_texts(source, encoding, field)
+
+
+def _field_texts(source: str, encoding: str, field: str) -> Iterator[str]:
+    for line, record in read_lines(source, encoding):
+        try:
+            if record.strip() and (text := read_field(record, field, ())):
+                yield text
+        except BadRecord as error:
+            raise InputError.at(name_of(source), line, str(error)) from None
