@@ -1,10 +1,12 @@
 """The negative log likelihood of one rank's sentences, and its gradient, on threads."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from memm_mpi.arrays import F32, F64, I64, U16, F32x2, F64x2, I64x2, aligned_zeros, signed
+from memm_mpi.corpus.labels import UNKNOWN
 from memm_mpi.dataset import Origin
 from memm_mpi.features.cells import Layout
 from memm_mpi.features.examples import ExamplePiece
@@ -22,16 +24,18 @@ from memm_mpi.training.objective.losses.loss import TransitionScores, Workspace
 from memm_mpi.training.objective.losses.softmax import SPILL, lanes_for
 
 _loss_of_block = one_of([loss.of_block for loss in LOSSES.values()])
+_loss_of_partial_block = one_of([loss.of_partial_block for loss in LOSSES.values()])
 _CACHE_LINE = 16  # In float32.
 
 
-_Share = list[tuple[int, I64x2]]  # One thread's pieces by number, each with the blocks to do.
+# One thread's pieces by number, each with blocks to do that are all whole or all partial.
+_Share = list[tuple[int, I64x2]]
 
 
 class _Task(NamedTuple):
     lookup: Lookup
     gold: U16
-    blocks: I64x2  # Of whole sentences, as (start, stop, batch).
+    blocks: I64x2  # Of whole sentences, as (start, stop, batch, whether a label is partial).
     common: Tiers
     done: int  # Positions that this thread has worked on before.
     margin: float
@@ -93,7 +97,9 @@ class Likelihood:
             gold_counts=np.zeros((tags + 1 + _CACHE_LINE, tags), np.int64)[: tags + 1],
             gold=np.empty(longest + SPILL, np.uint16),
             scores=new_scores(longest, tags),
-            workspace=Workspace(block_sums.reshape(-1, tags), new_scores(longest, tags)),
+            workspace=Workspace(
+                block_sums.reshape(-1, tags), new_scores(longest, tags), new_scores(longest, tags)
+            ),
         )
 
     def add_gradient(
@@ -109,8 +115,9 @@ class Likelihood:
             worker, loss, done = self._workers[number], 0.0, 0
             worker.common_sums[:] = worker.transition_sums[:] = worker.gold_counts[:] = 0
             for piece, blocks in _in_batch(self._shares[number], batch):
+                accumulate = _accumulate_partial if blocks[0, 3] else _accumulate
                 task = self._task(self._pieces[piece], blocks, done)
-                loss += _accumulate(weights, transition_scores, task, worker, *self._constants)
+                loss += accumulate(weights, transition_scores, task, worker, *self._constants)
                 done += int(_sizes(blocks).sum())
             return loss
 
@@ -136,15 +143,23 @@ class Likelihood:
 
 def _share_out(blocks: list[I64x2], threads: Threads) -> list[_Share]:
     """Give each thread a run of about as many positions. `blocks` are by piece."""
-    every_block = np.concatenate([np.zeros((0, 3), np.int64), *blocks])
+    every_block = np.concatenate([np.zeros((0, 4), np.int64), *blocks])
     piece_of = np.repeat(np.arange(len(blocks)), [len(some) for some in blocks])
     shares = []
     for part in threads.split(_sizes(every_block)):
         if part.stop > part.start:
             pieces, firsts = np.unique(piece_of[part], return_index=True)
             by_piece = np.split(every_block[part], firsts[1:])
-            shares.append(list(zip(pieces.tolist(), by_piece, strict=True)))
+            shares.append(_whole_and_partial(zip(pieces.tolist(), by_piece, strict=True)))
     return shares
+
+
+def _whole_and_partial(pieces: Iterable[tuple[int, I64x2]]) -> _Share:
+    return [
+        (piece, blocks[blocks[:, 3] == has_partial])
+        for piece, blocks in pieces
+        for has_partial in sorted(set(blocks[:, 3]))
+    ]
 
 
 def _in_batch(share: _Share, batch: int | None) -> _Share:
@@ -159,7 +174,10 @@ def _blocks_of_sentences(piece: ExamplePiece, radius: int, origin: Origin) -> I6
     starts, batches = padded_starts(piece.lengths, radius), batch_of(piece.sentence_ids, origin)
     firsts = np.flatnonzero(np.diff(starts // BLOCK, prepend=-1) | np.diff(batches, prepend=-1))
     lasts = np.append(firsts[1:], len(starts)) - 1
-    return np.column_stack([starts[firsts], starts[lasts] + piece.lengths[lasts], batches[firsts]])
+    stops = starts[lasts] + piece.lengths[lasts]
+    is_partial = (piece.tags >= UNKNOWN) & (piece.tags != NO_TAG)
+    has_partial = np.logical_or.reduceat(is_partial, starts[firsts])
+    return np.column_stack([starts[firsts], stops, batches[firsts], has_partial])
 
 
 def _sizes(blocks: I64x2) -> I64:
@@ -192,6 +210,36 @@ def _accumulate(
         if learns_transitions:
             _drain(worker.workspace.transition_sums, worker.transition_sums)
             _count_transitions(task.gold[start:stop], worker.gold_counts)
+        drain_due(task.common, done, done + stop - start, worker.gradient, worker.common_sums)
+        done += stop - start
+    return loss
+
+
+@kernel
+def _accumulate_partial(
+    weights: F32,
+    transitions: TransitionScores,
+    task: _Task,
+    worker: _Worker,
+    tags: Fixed,
+    lanes: Fixed,
+    sparse: Fixed,
+    loss_index: Fixed,
+    learns_transitions: Fixed,
+) -> float:
+    """A kernel of its own, so that a run on whole labels does not wait for it to compile."""
+    loss, done = 0.0, task.done
+    for block in range(len(task.blocks)):
+        start, stop = task.blocks[block, 0], task.blocks[block, 1]
+        scores, gold = worker.scores[: stop - start], worker.gold
+        _copy_tags(task.gold[start:stop], gold)
+        add_up_scores(weights, task.lookup, start, scores, tags, sparse)
+        loss += _loss_of_partial_block(
+            loss_index, scores, gold, task.margin, transitions, worker.workspace, tags, lanes
+        )
+        spread_residuals(worker.gradient, task.lookup, start, scores, tags, sparse)
+        if learns_transitions:
+            _drain(worker.workspace.transition_sums, worker.transition_sums)
         drain_due(task.common, done, done + stop - start, worker.gradient, worker.common_sums)
         done += stop - start
     return loss

@@ -28,8 +28,12 @@ class TransitionScores(NamedTuple):
 class Workspace(NamedTuple):
     """One thread's arrays for a loss to write in."""
 
-    transition_sums: F32x2  # (previous, next): added to, and totalled over blocks and threads.
+    transition_sums: F32x2  # (previous, next): from zero in each block, then totalled.
     scratch: F32x2  # At least as large as the scores.
+    constrained: F32x2  # As large, for the scores that partial labels allow.
+
+
+BlockLoss = Callable[[F32x2, U16, float, TransitionScores, Workspace, int, int], float]
 
 
 def sums_are_the_gradient(
@@ -47,11 +51,15 @@ class Loss:
     d loss / d scores in their place. `gold` is NO_TAG between sentences. The gold tag's score is
     first lowered by `margin`, so that it must win by that much.
 
+    `of_partial_block` is the same for a block with partial labels. The margin lowers every tag that
+    a label allows. It may overwrite `gold`, and its transitions are not among `gold_counts`.
+
     `finish(loss, sums, transitions, gold_counts)` takes the totals over all blocks, and how often
     each transition is in the gold paths. It returns the whole loss and d loss / d transitions.
     """
 
-    of_block: Callable[[F32x2, U16, float, TransitionScores, Workspace, int, int], float]
+    of_block: BlockLoss
+    of_partial_block: BlockLoss
     learns_transitions: bool
     transition_penalty: float = 1  # Times the L2 penalty.
     finish: Callable[[float, F64x2, TransitionScores, I64x2], tuple[float, F64x2]] = (
