@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -6,7 +6,8 @@ from click.core import ParameterSource
 
 from memm_mpi import registry
 from memm_mpi.cli import options
-from memm_mpi.cli.output import json_line, open_output, say, table
+from memm_mpi.cli.output import json_line, open_output, say
+from memm_mpi.cli.score_tables import comparison_tables, score_tables
 from memm_mpi.cli.segment import make_segmenter
 from memm_mpi.settings import flag
 
@@ -19,9 +20,10 @@ if TYPE_CHECKING:
 @click.option(
     "-m",
     "--model",
-    "model_path",
+    "model_paths",
     metavar="MODEL",
-    help="Score this model. By default the stock model.",
+    multiple=True,
+    help="Score this model, by default `stock`. Give two to compare them.",
 )
 @click.option("--predicted", metavar="FILE", help="Score this file, from any program.")
 @click.option(
@@ -37,14 +39,19 @@ if TYPE_CHECKING:
     metavar="LIST",
     help="The UTF-8 word list that defines OOV. By default the model's training words.",
 )
-@click.option("--errors", metavar="N", type=click.IntRange(0), help="List the N commonest errors.")
+@click.option(
+    "--errors",
+    metavar="N",
+    type=click.IntRange(0),
+    help="List the N commonest errors or, of two models, what the second mended and broke.",
+)
 @options.segmenting
 @options.corpus_format
 @options.encoding
 @options.as_json
 def evaluate(
     gold: tuple[str, ...],
-    model_path: str | None,
+    model_paths: tuple[str, ...],
     predicted: str | None,
     predicted_encoding: str | None,
     task: str | None,
@@ -55,50 +62,79 @@ def evaluate(
     as_json: bool,
     **segmenting: Any,
 ) -> None:
-    """Score a model, or a file of predictions, against a gold corpus.
+    """Score a model, or a file of predictions, against a gold corpus. Or compare two models.
 
     \b
     Example:
       memm-mpi evaluate gold.txt -m model.h5 --errors 10
+      memm-mpi evaluate gold.txt -m stock -m model.h5
     """
     from memm_mpi import Model
-    from memm_mpi.corpus import CorpusReader
-    from memm_mpi.decoding.decoders import DECODERS
+    from memm_mpi.evaluation import Comparison
     from memm_mpi.tasks import TASKS
 
-    if model_path is not None and predicted is not None:
+    if model_paths and predicted is not None:
         raise click.UsageError("Give either -m MODEL or --predicted FILE.")
-    if model_path is None and predicted is None and task not in (None, "segment"):
+    if len(model_paths) > 2:
+        raise click.UsageError("Give -m once to score a model, or twice to compare two.")
+    if not model_paths and predicted is None and task not in (None, "segment"):
         raise click.UsageError(f"--task {task} needs -m MODEL or --predicted FILE.")
     if predicted and len(gold) > 1:
         raise click.UsageError("--predicted is scored against one GOLD file.")
-    model = Model.load(options.model_file(model_path)) if predicted is None else None
-    kind = model.schema.task if model else TASKS[task or "segment"]
-    if task not in (None, kind.name):
-        raise click.UsageError(f"{model_path} is a model for --task {kind.name}.")
-    if model:
+    paths = (model_paths or [None]) if predicted is None else []
+    models = [Model.load(options.model_file(path)) for path in paths]
+    kind = TASKS[task] if task else models[0].schema.task if models else TASKS["segment"]
+    for path, model in zip(paths, models, strict=True):
+        if (name := model.schema.task.name) != kind.name:
+            raise click.UsageError(f"{path} is a model for --task {name}, not {kind.name}.")
+    if models:
         _refuse_flags(["predicted_encoding"], "--predicted")
     if kind.needs_tags:
         _refuse_flags(["vocabulary"], "segmentation")
     if kind.needs_tags or predicted:
         _refuse_flags(segmenting, "-m with a segmentation model")
 
-    scorer = kind.scorer(_vocabulary(vocabulary, model))
+    known = _vocabulary(vocabulary, models[0] if models else None)
     reading: dict[str, Any] = {"format": format, "encoding": encoding}
-    if model:
-        decoder: Any = (
-            DECODERS[kind.name](model) if kind.needs_tags else make_segmenter(model, **segmenting)
-        )
-        for block in CorpusReader(gold, needs_tags=kind.needs_tags, **reading).blocks():
-            for answers in decoder.answers(kind.parse(block), block.source):
-                scorer.add(*answers)
+    if len(models) == 2:
+        comparison = Comparison(kind.scorer(known), kind.scorer(known))
+        for answers in _answers(gold, models, reading, segmenting):
+            comparison.add(*answers)
+        scores = comparison.scores() | (comparison.commonest_changes(errors) if errors else {})
+        tables = comparison_tables(scores, model_paths)
     else:
-        reading["predicted_encoding"] = predicted_encoding
-        for note in kind.score_file(gold[0], predicted, scorer, **reading):
-            say(f"memm-mpi: warning: {note}")
-    scores = scorer.scores() | ({"errors": scorer.commonest_errors(errors)} if errors else {})
+        scorer = kind.scorer(known)
+        if models:
+            for answers in _answers(gold, models, reading, segmenting):
+                scorer.add(*answers)
+        else:
+            reading["predicted_encoding"] = predicted_encoding
+            for note in kind.score_file(gold[0], predicted, scorer, **reading):
+                say(f"memm-mpi: warning: {note}")
+        scores = scorer.scores() | ({"errors": scorer.commonest_errors(errors)} if errors else {})
+        tables = score_tables(scores)
     with open_output() as stream:
-        stream.write(json_line(scores) if as_json else "\n".join(_tables(scores)))
+        stream.write(json_line(scores) if as_json else "\n".join(tables))
+
+
+def _answers(
+    gold: Sequence[str], models: list["Model"], reading: dict[str, Any], segmenting: dict[str, Any]
+) -> Iterator[list[list[str]]]:
+    """For each sentence, the gold's answer and then each model's."""
+    from memm_mpi.corpus import CorpusReader
+    from memm_mpi.decoding.decoders import DECODERS
+
+    kind = models[0].schema.task
+    decoders: list[Any] = [
+        DECODERS[kind.name](model) if kind.needs_tags else make_segmenter(model, **segmenting)
+        for model in models
+    ]
+    for block in CorpusReader(gold, needs_tags=kind.needs_tags, **reading).blocks():
+        sentences = kind.parse(block)
+        by_model = (decoder.answers(sentences, block.source) for decoder in decoders)
+        for pairs in zip(*by_model, strict=True):
+            truths, answers = zip(*pairs, strict=True)
+            yield [truths[0], *answers]
 
 
 def _refuse_flags(names: Iterable[str], purpose: str) -> None:
@@ -114,18 +150,3 @@ def _vocabulary(path: str | None, model: "Model | None") -> set[str] | None:
     if path:
         return {entry.word for entry in read_word_list(path)}
     return set(model.schema.columns.known.words) if model else None
-
-
-def _tables(scores: dict[str, Any]) -> Iterator[str]:
-    def shown(value: float) -> str:
-        return f"{value:.4f}" if isinstance(value, float) else str(value)
-
-    yield table(
-        (name, shown(each)) for name, each in scores.items() if isinstance(each, int | float)
-    )
-    if types := scores.get("types"):
-        rows = ([name, *map(shown, each.values())] for name, each in types.items())
-        yield table([["type", *next(iter(types.values()))], *rows])
-    if errors := scores.get("errors"):
-        rows = ([e["count"], " ".join(e["gold"]), " ".join(e["predicted"])] for e in errors)
-        yield table([["count", "gold", "predicted"], *rows])

@@ -1,6 +1,7 @@
 """Flags that several commands share."""
 
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -33,7 +34,8 @@ def model_file(path: str | None) -> str:
     """An empty name, as from a shell variable that is not set, does not mean the stock model."""
     from memm_mpi.stock import stock_model_path
 
-    return str(stock_model_path()) if path is None else path
+    is_stock = path == "stock" and not Path(path).is_file()
+    return str(stock_model_path()) if path is None or is_stock else path
 
 
 def _together(decorators: Iterable[Callable[[Any], Any]]) -> Callable[[Command], Command]:

@@ -1,9 +1,15 @@
 """The arithmetic that both scorers share."""
 
 from collections import Counter
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
-Confusions: TypeAlias = Counter[tuple[tuple[str, ...], tuple[str, ...]]]
+Confusion: TypeAlias = tuple[tuple[str, ...], tuple[str, ...]]  # The gold's, and the prediction's.
+Confusions: TypeAlias = Counter[Confusion]
+
+
+class Mistake(NamedTuple):
+    positions: range  # In its sentence.
+    confusion: Confusion
 
 
 def ratio(part: int, whole: int) -> float:

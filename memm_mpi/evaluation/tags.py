@@ -12,7 +12,7 @@ from memm_mpi.arrays import Array
 from memm_mpi.corpus.labels import LabelSet
 from memm_mpi.corpus.schemes import is_chunk_tags, marks_chunks, split_tags
 from memm_mpi.errors import InputError
-from memm_mpi.evaluation.measures import Confusions, commonest, precision_recall_f1, ratio
+from memm_mpi.evaluation.measures import Confusions, Mistake, commonest, precision_recall_f1, ratio
 
 NO_TAG = "(none)"  # Stands for the tag of a token that the prediction lacks.
 _STRAYS_NAMED = 5
@@ -45,27 +45,38 @@ class TagScorer:
         self._gold: list[tuple[str, ...]] = []
         self._predicted: list[tuple[str, ...]] = []
 
-    def add(self, gold: list[str], predicted: list[str]) -> None:
+    def add(self, gold: list[str], predicted: list[str]) -> list[Mistake]:
         """Score two taggings of one sentence."""
         if len(gold) != len(predicted):
             raise InputError(f"{len(predicted)} predicted tags for {len(gold)} tokens")
         self._pairs.update(zip(gold, predicted, strict=True))
         self._gold.append(tuple(sys.intern(str(tag)) for tag in gold))
         self._predicted.append(tuple(sys.intern(str(tag)) for tag in predicted))
+        return [
+            Mistake(range(position, position + 1), ((wanted,), (found,)))
+            for position, (wanted, found) in enumerate(zip(gold, predicted, strict=True))
+            if wanted != found
+        ]
 
     def scores(self) -> dict[str, Any]:
         """Among chunk tags, one that is none counts as O, with a warning."""
         tokens = self._pairs.total()
         right = sum(count for (gold, predicted), count in self._pairs.items() if gold == predicted)
         scores: dict[str, Any] = {"accuracy": ratio(right, tokens), "tokens": tokens}
-        gold = {tag for tag, _ in self._pairs}
-        tags = gold | {tag for _, tag in self._pairs if tag != NO_TAG}
-        # The prediction has a say only where the gold tags are too few to tell, such as all O.
-        if marks_chunks(gold, self._gold) or is_chunk_tags(tags):
+        if tags := self._chunk_tags():
             if strays := sorted(tags.difference(split_tags(tags))):
                 warnings.warn(_describe_strays(strays), stacklevel=2)
             scores |= self._chunk_scores(LabelSet(tuple(tags)))
         return scores
+
+    def sentence_fractions(self) -> dict[str, Array]:
+        """For each main score, what each sentence adds to its numerator and its denominator."""
+        pairs = zip(self._gold, self._predicted, strict=True)
+        right = [sum(map(str.__eq__, gold, predicted)) for gold, predicted in pairs]
+        fractions = {"accuracy": np.column_stack([right, list(map(len, self._gold))])}
+        if tags := self._chunk_tags():
+            fractions["f1"] = self._f1_fractions(LabelSet(tuple(tags)))
+        return fractions
 
     def commonest_errors(self, n: int) -> list[dict[str, Any]]:
         errors: Confusions = Counter()
@@ -73,6 +84,23 @@ class TagScorer:
             if gold != predicted:
                 errors[(gold,), (predicted,)] = count
         return commonest(errors, n)
+
+    def _chunk_tags(self) -> set[str]:
+        """All the tags, or none if they do not mark chunks."""
+        gold = {tag for tag, _ in self._pairs}
+        tags = gold | {tag for _, tag in self._pairs if tag != NO_TAG}
+        # The prediction has a say only where the gold tags are too few to tell, such as all O.
+        return tags if marks_chunks(gold, self._gold) or is_chunk_tags(tags) else set()
+
+    def _f1_fractions(self, labels: LabelSet) -> Array:
+        wanted, found = (
+            labels.spans(_path(labels, side)) for side in (self._gold, self._predicted)
+        )
+        sentences = len(self._gold)
+        sentence_at = np.repeat(np.arange(sentences), [len(tags) + 1 for tags in self._gold])
+        counted = found.starts[found.are_among(wanted)], wanted.starts, found.starts
+        correct, gold, predicted = (np.bincount(sentence_at[at], None, sentences) for at in counted)
+        return np.column_stack([2 * correct, gold + predicted])
 
     def _chunk_scores(self, labels: LabelSet) -> dict[str, Any]:
         counts = count_spans(labels, _path(labels, self._gold), _path(labels, self._predicted))

@@ -5,8 +5,11 @@ from collections.abc import Container, Iterator
 from itertools import accumulate
 from typing import Any
 
+import numpy as np
+
+from memm_mpi.arrays import Array
 from memm_mpi.errors import InputError
-from memm_mpi.evaluation.measures import Confusions, commonest, precision_recall_f1, ratio
+from memm_mpi.evaluation.measures import Confusions, Mistake, commonest, precision_recall_f1, ratio
 
 
 class WordScorer:
@@ -18,18 +21,25 @@ class WordScorer:
         self._correct: Counter[str] = Counter()
         self._predicted = 0
         self._errors: Confusions = Counter()
+        self._f1_fractions: list[tuple[int, int]] = []
 
-    def add(self, gold: list[str], predicted: list[str]) -> None:
+    def add(self, gold: list[str], predicted: list[str]) -> list[Mistake]:
         """Score two segmentations of one sentence, neither with whitespace tokens."""
         if sum(map(len, gold)) != sum(map(len, predicted)):
             raise InputError("the gold and predicted words do not cover the same text")
         self._gold.update(gold)
         self._predicted += len(predicted)
-        for gold_words, predicted_words in _between_shared_cuts(gold, predicted):
+        mistakes, correct = [], 0
+        for stop, gold_words, predicted_words in _between_shared_cuts(gold, predicted):
             if len(gold_words) == len(predicted_words) == 1:
                 self._correct[gold_words[0]] += 1
+                correct += 1
             else:
-                self._errors[tuple(gold_words), tuple(predicted_words)] += 1
+                positions = range(stop - sum(map(len, gold_words)), stop)
+                mistakes.append(Mistake(positions, (tuple(gold_words), tuple(predicted_words))))
+        self._errors.update(mistake.confusion for mistake in mistakes)
+        self._f1_fractions.append((2 * correct, len(gold) + len(predicted)))
+        return mistakes
 
     def scores(self) -> dict[str, Any]:
         gold, correct = self._gold.total(), self._correct.total()
@@ -49,6 +59,10 @@ class WordScorer:
             "predicted_words": self._predicted,
         }
 
+    def sentence_fractions(self) -> dict[str, Array]:
+        """For each main score, what each sentence adds to its numerator and its denominator."""
+        return {"f1": np.array(self._f1_fractions)}
+
     def commonest_errors(self, n: int) -> list[dict[str, Any]]:
         """Each error is the smallest stretch of text that the two sides cut differently."""
         return commonest(self._errors, n)
@@ -56,10 +70,11 @@ class WordScorer:
 
 def _between_shared_cuts(
     gold: list[str], predicted: list[str]
-) -> Iterator[tuple[list[str], list[str]]]:
+) -> Iterator[tuple[int, list[str], list[str]]]:
+    """Where each stretch ends, and its words by each side."""
     words_before = {cut: n for n, cut in enumerate(accumulate(map(len, predicted)), 1)}
     gold_start = predicted_start = 0
     for gold_stop, cut in enumerate(accumulate(map(len, gold)), 1):
         if predicted_stop := words_before.get(cut):
-            yield gold[gold_start:gold_stop], predicted[predicted_start:predicted_stop]
+            yield cut, gold[gold_start:gold_stop], predicted[predicted_start:predicted_stop]
             gold_start, predicted_start = gold_stop, predicted_stop

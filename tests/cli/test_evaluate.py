@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from tests.support import HELD_OUT, SAMPLE, cli
+from memm_mpi import train
+from tests.support import CHUNKS, HELD_OUT, SAMPLE, cli
 
 
 def scores(*arguments, **options):
@@ -43,12 +44,52 @@ def test_a_tag_unseen_in_training_is_a_miss(chunker, tmp_path):
     assert "1      B-NEW  B-VP" in cli("evaluate", gold, "-m", chunker, "--errors", 5).stdout
 
 
-def test_no_flag_is_silently_ignored(chunker):
+def test_two_models_score_as_each_does_alone(sample_model, tmp_path):
+    train(HELD_OUT).save(better := tmp_path / "better.h5")
+    both = "-m", sample_model, "-m", better, "--errors", 3
+    found = scores("-", *both, input=HELD_OUT.read_text("utf-8"))
+    a, b = scores(HELD_OUT, "-m", sample_model), scores(HELD_OUT, "-m", better)
+    assert found["a"] == a and found["b"]["f1"] == b["f1"]
+    assert found["b"]["oov_rate"] == a["oov_rate"] > b["oov_rate"]
+    lead = found["difference"]["f1"]
+    assert 0 < lead["low"] < lead["value"] == b["f1"] - a["f1"] < lead["high"]
+    assert len(found["mended"]) == 3 and found["sentences"] == 100
+    rows = [line.split() for line in cli("evaluate", HELD_OUT, *both).stdout.splitlines()]
+    assert ["f1", f"{a['f1']:.4f}", f"{b['f1']:.4f}"] in rows and ["mended", "gold", "A"] in rows
+    assert [
+        "f1",
+        f"{lead['value']:+.4f}",
+        f"{lead['low']:+.4f}",
+        "to",
+        f"{lead['high']:+.4f}",
+    ] in rows
+
+
+def test_a_tagger_is_no_better_than_itself(chunker):
+    both = "-m", chunker, "-m", chunker, "--errors", 3
+    found, none = scores(CHUNKS, *both), {"value": 0, "low": 0, "high": 0}
+    assert found["difference"] == {"accuracy": none, "f1": none}
+    assert found["mended"] == found["broke"] == []
+    assert "f1 by type" in cli("evaluate", CHUNKS, *both).stdout
+
+
+def test_the_stock_model_has_a_name_unless_a_file_has_it(
+    stock_model, sample_model, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    assert scores(HELD_OUT, "-m", "stock", "-m", sample_model)["a"] == scores(HELD_OUT)
+    (tmp_path / "stock").symlink_to(sample_model)
+    assert scores(HELD_OUT, "-m", "stock") == scores(HELD_OUT, "-m", sample_model)
+
+
+def test_no_flag_is_silently_ignored(chunker, sample_model):
     for flags, cause in [
         (["-m", chunker, "--predicted", SAMPLE], "either -m MODEL or --predicted"),
         (["--predicted", SAMPLE, "--user-dict", SAMPLE], "--user-dict is only for -m"),
         (["-m", chunker, "--vocabulary", SAMPLE], "--vocabulary is only for segmentation"),
         (["-m", chunker, "--task", "segment"], "a model for --task tag"),
+        (["-m", sample_model, "-m", chunker], "a model for --task tag, not segment"),
+        (["-m", chunker] * 3, "twice to compare two"),
     ]:
         assert cause in cli("evaluate", SAMPLE, *flags, status=2).stderr
 
