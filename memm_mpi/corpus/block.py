@@ -24,12 +24,20 @@ class Block:
     separator: str = "/"
     #: Which field of a CoNLL-U row is the tag.
     tag_field: int = 3
+    #: Whether the tag ? in a column file stands for one that is not known.
+    partial: bool = False
+    allow_unknown: bool = False
 
     def lines(self) -> Iterator[tuple[int, str]]:
         return enumerate(self.text.removesuffix("\n").split("\n"), self.first_line)
 
     def error(self, line: int, cause: str) -> InputError:
         return InputError.at(self.source, line, cause)
+
+    def admit_unknown(self, line: int) -> None:
+        """A parser calls this on meeting a label that is not known."""
+        if not self.allow_unknown:
+            raise self.error(line, "partly labelled text serves only for training; label it all")
 
 
 def quote(token: str) -> str:

@@ -2,16 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection
 
 import numpy as np
 
 from memm_mpi.arrays import I64, U32, Array, to_codes
 from memm_mpi.corpus.block import Block, quote
-from memm_mpi.corpus.segmented import Segmented, is_space
+from memm_mpi.corpus.segmented import CUT, NOT_KNOWN, Segmented, is_space
 
 #: A role, then a position as in B2 or M1, then a type as in B-SEG or E-n.
 CHARACTER_TAG = re.compile("[BMIESbmies][1-9]?(?:[-_][^/]+)?")
+UNKNOWN_MARK = "?"  # As a tag, under --format partial.
 OTHER_TASK = "for other tokens and tags use --task tag"
 
 _LATER_B = re.compile("B[2-9]", re.IGNORECASE)
@@ -55,26 +56,29 @@ class Fields:
         return roles
 
 
-def is_two_tag_scheme(tags: Iterable[str]) -> bool:
+def is_two_tag_scheme(tags: Collection[str]) -> bool:
     roles = Counter(
         "M" if _LATER_B.match(tag) else tag[0].upper()
         for tag in filter(CHARACTER_TAG.fullmatch, tags)
     )
+    if UNKNOWN_MARK in tags:  # Then any B may have lost its E.
+        return "I" in roles and roles.keys().isdisjoint("MES")
     # In BMES and BIES every B has its E, so a stray E does not change the scheme.
     return 2 * (roles["M"] + roles["E"] + roles["S"]) < roles["B"]
 
 
 def follow_tags(
-    tags: U32, opens: Array, malformed: Array, two_tags: bool
+    tags: U32, opens: Array, malformed: Array, two_tags: bool, unknown: Array
 ) -> tuple[Array, int | None, str]:
-    """Which characters start a word, and the index of the first fault, if any.
+    """Which characters are known to start a word, and the index of the first fault, if any.
 
-    The cause is given for tags out of order, and is empty for malformed entries and unknown tags.
+    The cause is given for tags out of order, and is empty for malformed entries and foreign tags.
     """
     starts = _is_one_of(tags, "B" if two_tags else "BS")
-    unusable = malformed | ~_is_one_of(tags, "BI" if two_tags else "BMIES")
+    unusable = malformed | ~(unknown | _is_one_of(tags, "BI" if two_tags else "BMIES"))
     unfinished = _is_one_of(tags, "" if two_tags else "BMI")
-    must_start = opens if two_tags else opens | ~np.roll(unfinished, 1)
+    must_start = opens if two_tags else opens | ~np.roll(unfinished | unknown, 1)
+    starts |= must_start & unknown
     stranded = must_start & ~starts
     interrupts = starts & ~opens & np.roll(unfinished, 1)
     cut_off = unfinished & np.roll(opens, -1)
@@ -91,11 +95,18 @@ def follow_tags(
     return starts, at, f"tag {chr(tags[at])} cannot end a sentence"
 
 
-def without_spaces(codes: U32, starts: Array, opens: Array) -> Segmented:
+def unknown_gaps(unknown_tags: Array, two_tags: bool) -> Array:
+    """The characters of whose gap before them no tag tells. B and I tell of no other."""
+    return unknown_tags if two_tags else unknown_tags & np.roll(unknown_tags, 1)
+
+
+def without_spaces(codes: U32, starts: Array, opens: Array, unknown: Array) -> Segmented:
+    """Unless a character `starts` a word, the gap before it may be `unknown`."""
     space = is_space(codes)
     lengths = np.bincount(np.cumsum(opens)[~space])
-    starts = starts | np.roll(space, 1)
-    return Segmented.from_starts(codes[~space], starts[~space], lengths[lengths > 0])
+    gaps = unknown * np.uint8(NOT_KNOWN)
+    gaps[starts | np.roll(space, 1)] = CUT
+    return Segmented.from_gaps(codes[~space], gaps[~space], lengths[lengths > 0])
 
 
 def unknown_tag(tag: str, block: Block) -> str:

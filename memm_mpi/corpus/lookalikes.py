@@ -42,10 +42,6 @@ _LOOKALIKES = (
     _Lookalike(r"(\( ?)+[A-Z][^\s()]* .*\)", "bracketed parse trees; write out their leaves"),
     _Lookalike(r"T[0-9]+\t\S+ [0-9]+ [0-9]+\t.*", "brat's annotations; export them as columns"),
     _Lookalike(
-        r"(?=.*\S-[^\x00-\x7f])([^-|][-| ]){2,}[^-|]",
-        "KyTea's or Vaporetto's partial annotation; write whole words with spaces between",
-    ),
-    _Lookalike(
         r'\S+[,;]"?([BMIESObmies]|[BMIES]-\w+)"?',
         "a column file with commas or semicolons between columns; use tabs",
     ),

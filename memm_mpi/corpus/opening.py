@@ -20,6 +20,8 @@ class Opening:
     #: Whether the format was told from these lines, as opposed to named by the user.
     guessed: bool
     allow_raw_text: bool
+    #: Whether the user said that labels may be missing, which leaves the format to be told.
+    partial: bool = False
 
     @cached_property
     def lines(self) -> list[str]:

@@ -30,7 +30,9 @@ class CorpusFile(TypedDict):
 class CorpusReader:
     """Reads files once, in order. `files` then holds each one's name, format and checksum.
 
-    Raw text is refused unless `format` is given or `allow_raw_text` is set.
+    Raw text is refused unless `format` is given or `allow_raw_text` is set, and so are labels that
+    are not known unless `allow_unknown` is. With the format `partial`, each file's own is still
+    detected, so that whole and partial files mix.
     """
 
     def __init__(
@@ -41,6 +43,7 @@ class CorpusReader:
         format: str | None = None,
         encoding: str = "utf-8",
         allow_raw_text: bool = False,
+        allow_unknown: bool = False,
     ) -> None:
         if format is not None and format not in FORMATS:
             raise InputError(f"unknown corpus format {format!r}; choose from {', '.join(FORMATS)}")
@@ -48,6 +51,7 @@ class CorpusReader:
             raise InputError("no corpus files were given")
         self.sources, self.format, self.encoding = sources, format, encoding
         self.needs_tags, self.allow_raw_text = needs_tags, allow_raw_text
+        self.allow_unknown = allow_unknown
         self.files: list[CorpusFile] = []
         self.tags: set[str] = set()  # Enough of those seen to tell whether there are two.
 
@@ -104,20 +108,23 @@ class CorpusReader:
         """Parse only until a second tag shows, which is nearly always in the opening lines."""
         if self.needs_tags and len(self.tags) < 2:
             with suppress(InputError):  # Whoever parses the block reports it, in its turn.
-                self.tags.update(parse_tagged(block).tags)
+                self.tags.update(parse_tagged(block).tag_names())
 
     def _describe(self, name: str, line: int, text: str) -> Block:
         """A file's opening lines as a block, with the settings that they decide."""
         lines = number_opening_lines(text, line)
         if not lines:
             raise InputError(f"{name}: no sentences in it")
-        opening = Opening(name, self.needs_tags, lines, self.format is None, self.allow_raw_text)
-        format = FORMATS[self.format] if self.format else detect_format(opening)
+        is_partial = self.format == "partial"
+        named = None if is_partial else self.format
+        opening = Opening(name, self.needs_tags, lines, not named, self.allow_raw_text, is_partial)
+        format = FORMATS[named] if named else detect_format(opening)
         if self.needs_tags and not format.parse_tagged:
             raise InputError(
                 f"{name}: no tags found; --task tag reads column files, word/POS and CoNLL-U"
             )
-        block = format.settle(opening, Block(name, line, format.name, "\n".join(opening.lines)))
+        block = Block(name, line, format.name, "\n".join(opening.lines))
+        block = format.settle(opening, replace(block, allow_unknown=self.allow_unknown))
         self._collect_two_tags(block)
         return block
 

@@ -7,13 +7,24 @@ from itertools import pairwise
 import numpy as np
 
 from memm_mpi.arrays import I64, U8, U32, Array, bounds_of, to_codes, to_text
+from memm_mpi.corpus.labels import UNKNOWN
 from memm_mpi.errors import InputError
 
 B, M, E, S = range(4)
 BMES = ("B", "M", "E", "S")
+# What is left of a tag beside a gap that is not known.
+_B_OR_M, _E_OR_S, _M_OR_E, _B_OR_S, _ANY = range(4, 9)
+_RULED_OUT = (E, S), (B, M), (B, S), (M, E), ()
+#: The label that training gets for each of the nine.
+LABELS = np.array(
+    [B, M, E, S, *(UNKNOWN + sum(1 << tag for tag in tags) for tags in _RULED_OUT)], np.uint16
+)
 
-# Indexed by 2 * (starts a word) + (ends a word).
-_TAG_BY_EDGES = np.array([M, E, B, S], np.uint8)
+JOINED, CUT, NOT_KNOWN = range(3)
+# Indexed by the gap before a character, and then that after it.
+_TAG_BY_GAPS = np.array([[M, E, _M_OR_E], [B, S, _B_OR_S], [_B_OR_M, _E_OR_S, _ANY]], np.uint8)
+#: Indexed by tag.
+GAP_AFTER = (np.argsort(_TAG_BY_GAPS, axis=None) % 3).astype(np.uint8)
 # U+3000 is the last whitespace character; every later one is clipped to the entry after it.
 _IS_SPACE = np.array([chr(code).isspace() for code in range(0x3002)])
 
@@ -50,13 +61,13 @@ class Segmented:
         space = is_space(codes)
         kept = np.flatnonzero(~space)
         lengths = np.diff(np.searchsorted(kept, np.flatnonzero(codes == ord("\n"))))
-        return cls.from_starts(codes[kept], space[kept - 1], lengths[lengths > 0])
+        return cls.from_gaps(codes[kept], space[kept - 1], lengths[lengths > 0])
 
     @classmethod
-    def from_starts(cls, codes: U32, starts: Array, lengths: I64) -> "Segmented":
-        """`starts` says which characters start a word."""
-        edges = starts.view(np.uint8)
-        return cls(codes, _TAG_BY_EDGES.take(2 * edges + np.roll(edges, -1)), lengths)
+    def from_gaps(cls, codes: U32, before: Array, lengths: I64) -> "Segmented":
+        """`before` is the gap before each character. A mask of the cuts will do."""
+        gaps = before.view(np.uint8)
+        return cls(codes, _TAG_BY_GAPS.take(3 * gaps + np.roll(gaps, -1)), lengths)
 
     def select(self, keep: Array) -> "Segmented":
         """The sentences that a mask picks."""
@@ -70,10 +81,19 @@ class Segmented:
         return set(BMES)
 
     def tag_numbers(self, names: Sequence[str]) -> Array:
-        return np.array([names.index(tag) for tag in BMES], np.uint8)[self.tags]
+        assert tuple(names) == BMES
+        return LABELS[self.tags]
 
     def word_stops(self) -> I64:
-        return np.flatnonzero(self.tags >= E) + 1
+        """The boundaries that are known."""
+        return np.flatnonzero(GAP_AFTER[self.tags] == CUT) + 1
+
+    def known_words(self) -> tuple[I64, I64]:
+        """The starts and stops of the words with no gap unknown, inside or at either end."""
+        stops = self.word_stops()
+        is_known = np.ones(len(stops), bool)
+        is_known[np.searchsorted(stops, np.flatnonzero(self.tags > S), "right")] = False
+        return np.append(0, stops)[:-1][is_known], stops[is_known]
 
     def sentences(self) -> Iterator[list[str]]:
         text = to_text(self.codes)

@@ -7,8 +7,11 @@ from itertools import chain, compress, pairwise
 import numpy as np
 
 from memm_mpi.arrays import I64, Array, bounds_of
+from memm_mpi.corpus.labels import UNKNOWN
 from memm_mpi.corpus.rows import wrong_width
 from memm_mpi.errors import InputError
+
+UNKNOWN_TAG = ""  # No corpus can have it as a tag.
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,10 +85,10 @@ class Tagged:
         return Tagged(columns, self.tags[tokens], self.lengths[sentences])
 
     def tag_names(self) -> set[str]:
-        return set(self.tags)
+        return set(self.tags) - {UNKNOWN_TAG}
 
     def tag_numbers(self, names: Sequence[str]) -> Array:
-        numbers = {name: number for number, name in enumerate(names)}
+        numbers = {name: number for number, name in enumerate(names)} | {UNKNOWN_TAG: UNKNOWN}
         return np.array([numbers[tag] for tag in self.tags], np.uint16)
 
     def sentences(self) -> Iterator[list[list[str]]]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from memm_mpi.arrays import I64, U16, U32, Array, I64x2, U8x2, U32x2, signed
+from memm_mpi.corpus.labels import UNKNOWN
 from memm_mpi.features.hashing import Numbering, keys_along
 from memm_mpi.features.padding import NO_TAG
 from memm_mpi.features.rows import Rows, new_rows
@@ -23,6 +24,9 @@ class ExamplePiece(NamedTuple):
     tags: U16  # By position.
     lengths: I64  # By sentence.
     sentence_ids: I64  # By sentence: its number in the whole corpus.
+
+    def is_partial(self) -> bool:
+        return bool(((self.tags >= UNKNOWN) & (self.tags != NO_TAG)).any())
 
 
 @dataclass
@@ -95,24 +99,24 @@ def observe_pairs(examples: Examples, tables: list[Table], tag_count: int) -> li
 @kernel
 def _observe(row_numbers: U32, tags: U16, shift: int, first_pair: int, observed: U8x2) -> None:
     for i in range(len(tags)):
-        if tags[i] != NO_TAG and row_numbers[i + shift]:
+        if tags[i] < UNKNOWN and row_numbers[i + shift]:
             pair = first_pair + signed(tags[i])
             observed[signed(row_numbers[i + shift]) - 1, pair // 8] |= 128 >> pair % 8
 
 
 def count_transitions(pieces: Spool[ExamplePiece], tags: int) -> I64x2:
     """(previous, next) counts, in which index `tags` is the sentence's edge."""
-    counts = np.zeros((tags + 1, tags + 1), np.int64)
+    counts = np.zeros((tags + 2, tags + 2), np.int64)  # Pairs with an unknown tag fall in the last.
     for piece in pieces:
         _count_transitions(piece.tags, counts)
     counts[tags, tags] = 0
-    return counts
+    return counts[:-1, :-1].copy()
 
 
 @kernel
 def _count_transitions(gold: U16, counts: I64x2) -> None:
-    previous = edge = len(counts) - 1
+    previous = edge = len(counts) - 2
     for i in range(len(gold)):
-        tag = edge if gold[i] == NO_TAG else signed(gold[i])
+        tag = edge if gold[i] == NO_TAG else min(signed(gold[i]), edge + 1)
         counts[previous, tag] += 1
         previous = tag

@@ -9,6 +9,8 @@ import h5py
 import numpy as np
 
 from memm_mpi.arrays import I64, Array, U32x2
+from memm_mpi.corpus.labels import UNKNOWN
+from memm_mpi.corpus.segmented import LABELS
 from memm_mpi.dataset import Dataset, FeatureOptions, Origin
 from memm_mpi.features.examples import ExamplePiece
 from memm_mpi.features.padding import NO_TAG, token_mask
@@ -54,7 +56,7 @@ class Stretch(NamedTuple):
 
 @contextmanager
 def writing_store(
-    path: File, dataset: Dataset, parts: dict[str, PartSizes]
+    path: File, dataset: Dataset, parts: dict[str, PartSizes], is_partial: bool
 ) -> Iterator[Callable[[Stretch], None]]:
     """Gives a function that takes the stretches, in any order."""
     schema = dataset.schema
@@ -64,7 +66,7 @@ def writing_store(
         "options": dataset.options.as_json(),
     }
     header |= {"has_dev": dataset.dev is not None, "unseen_tags": dataset.unseen_tags}
-    version = max(schema.format_version, 2 if len(dataset.unseen_tags) > 1 else 1)
+    version = max(schema.format_version, 2 if is_partial or len(dataset.unseen_tags) > 1 else 1)
 
     def create(part: str, array: str, table: int | None, dtype: type, *shape: int) -> None:
         name = _name(schema, part, array, table)
@@ -127,7 +129,9 @@ class StoredPart:
         is_token, start = token_mask(lengths, self.radius), tokens_before + 2 * self.radius * first
         span = slice(start, start + len(is_token))
         tags = np.asarray(self._tags[span], np.uint16)
-        if (tags[is_token] >= self._tag_count).any() or (tags[~is_token] != NO_TAG).any():
+        unknown = tags[is_token & (tags >= self._tag_count)]
+        possible = [UNKNOWN] if self._schema.task.needs_tags else LABELS
+        if not np.isin(unknown, possible).all() or (tags[~is_token] != NO_TAG).any():
             raise ValueError("its tags do not match its sentences")
         row_numbers = np.empty((len(self._rows), len(tags)), np.uint32)
         for table, stored in enumerate(self._rows):

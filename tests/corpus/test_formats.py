@@ -107,7 +107,6 @@ def test_a_training_file_can_be_tagged(name):
         ("湖\t名詞,一般,*,*,*,*,湖\nだ\t助動詞,*,*,*,*,*,だ\nEOS\n", "MeCab"),
         ("湖\tミズウミ\t湖\t名詞-一般\nだ\tダ\tだ\t助動詞\nEOS\n", "ChaSen"),
         ("( (IP (NN 湖水) (VA 清)) )\n", "trees"),
-        ("湖-水|很 清\n", "partial annotation"),
         ("B-PER NNP Mara\nO VBD left\nO RB now\n", "the tag first"),
         ("unknown_tags.columns", "line 1: .*partial label"),
         ("用 S\n微 B|S\n信 E|S\n", "line 2: .*partial label"),

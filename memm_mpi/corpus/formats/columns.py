@@ -9,9 +9,11 @@ from memm_mpi.corpus.block import Block, quote
 from memm_mpi.corpus.character_tags import (
     CHARACTER_TAG,
     OTHER_TASK,
+    UNKNOWN_MARK,
     Fields,
     follow_tags,
     is_two_tag_scheme,
+    unknown_gaps,
     unknown_tag,
     without_spaces,
 )
@@ -20,12 +22,13 @@ from memm_mpi.corpus.headings import check_for_headings
 from memm_mpi.corpus.opening import Opening, most
 from memm_mpi.corpus.rows import DOCUMENT_START, measure_rows, split_row, wrong_width
 from memm_mpi.corpus.segmented import Segmented
-from memm_mpi.corpus.tagged import Tagged
+from memm_mpi.corpus.tagged import UNKNOWN_TAG, Tagged
 from memm_mpi.errors import InputError
 
 _UPPER_CASE_TAG = re.compile(r"[BIMESLU][-_][^/]+|[A-Z][A-Z0-9$+_-]*")
 _SHORT_TAG = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,7}|[0-9]")
 _PARTIAL_LABEL = re.compile(r"[?*]|[BMIESO](-\w+)?(\|[BMIESO](-\w+)?)+")
+_ONE_TAG_OR_NONE = "a token needs one tag, or in training with --format partial the tag ?"
 _DOCUMENT_START_LINE = re.compile(f"^{DOCUMENT_START}.*", re.MULTILINE)
 
 
@@ -47,7 +50,12 @@ def _measure(opening: Opening) -> tuple[int, bool, dict[int, list[str]]]:
 
 def _fits(opening: Opening) -> bool:
     width, _, rows = _measure(opening)
-    return most(_is_tagged_row(row, width) for row in rows.values())
+
+    def lacks_its_tag(row: list[str]) -> bool:
+        is_token = len(row[0]) == 1 or (opening.partial and opening.needs_tags)
+        return row[-1] == UNKNOWN_MARK and len(row) == width > 1 and is_token and len(rows) > 1
+
+    return most(_is_tagged_row(row, width) or lacks_its_tag(row) for row in rows.values())
 
 
 def _is_tagged_row(row: list[str], width: int) -> bool:
@@ -68,21 +76,25 @@ def _settle(opening: Opening, block: Block) -> Block:
     width, tabbed, rows = _measure(opening)
     rows = {number: row for number, row in rows.items() if len(row) == width > 1}
     if opening.guessed:
-        _refuse_partial_labels(opening.source, rows)
+        _refuse_partial_labels(opening, rows)
     if opening.needs_tags:
         check_for_headings(opening, rows)
-    two_tags = is_two_tag_scheme(row[-1] for row in rows.values())
-    return replace(block, width=max(width, 2), tabbed=tabbed, two_tags=two_tags)
+    two_tags = is_two_tag_scheme([row[-1] for row in rows.values()])
+    return replace(
+        block, width=max(width, 2), tabbed=tabbed, two_tags=two_tags, partial=opening.partial
+    )
 
 
-def _refuse_partial_labels(source: str, rows: dict[int, list[str]]) -> None:
+def _refuse_partial_labels(opening: Opening, rows: dict[int, list[str]]) -> None:
+    if opening.partial:
+        rows = {number: row for number, row in rows.items() if row[-1] != UNKNOWN_MARK}
     partial = [number for number, row in rows.items() if _PARTIAL_LABEL.fullmatch(row[-1])]
     others = {row[-1] for row in rows.values() if not _PARTIAL_LABEL.fullmatch(row[-1])}
     # Among parts of speech, ? and * can be tags like any other.
     if partial and all(tag == "O" or CHARACTER_TAG.fullmatch(tag) for tag in others):
         tag = quote(rows[partial[0]][-1])
-        cause = f"{tag} looks like a partial label; every token needs one known tag"
-        raise InputError.at(source, partial[0], cause)
+        cause = f"{tag} looks like a partial label; {_ONE_TAG_OR_NONE}"
+        raise InputError.at(opening.source, partial[0], cause)
 
 
 def _parse_segmented(block: Block) -> Segmented:
@@ -97,9 +109,15 @@ def _parse_segmented(block: Block) -> Segmented:
     is_space = (widths < block.width) & fields.open_with_space_token(lines)
     malformed = ~is_space & ((widths != block.width) | (fields.length[first] > 1))
     roles = fields.roles(fields.start[last], fields.length[last])
-    starts, at, cause = follow_tags(roles, opens, malformed, block.two_tags)
+    is_marked = (roles == ord(UNKNOWN_MARK)) & (fields.length[last] == 1)
+    unknown = is_marked & block.partial
+    if unknown.any():
+        block.admit_unknown(int(lines[unknown.argmax()]))
+    starts, at, cause = follow_tags(roles, opens, malformed, block.two_tags, unknown)
     if at is not None:
-        if not malformed[at]:
+        if is_marked[at] and not malformed[at]:
+            cause = _ONE_TAG_OR_NONE
+        elif not malformed[at]:
             cause = cause or unknown_tag(fields.field(last[at]), block)
         elif widths[at] != block.width:
             cause = wrong_width(int(widths[at]), block.width)
@@ -108,7 +126,7 @@ def _parse_segmented(block: Block) -> Segmented:
         raise block.error(int(lines[at]), cause)
     characters = fields.codes[fields.start[first]]
     characters[is_space] = ord(" ")
-    return without_spaces(characters, starts, opens)
+    return without_spaces(characters, starts, opens, unknown_gaps(unknown, block.two_tags))
 
 
 def _parse_tagged(block: Block) -> Tagged:
@@ -117,6 +135,9 @@ def _parse_tagged(block: Block) -> Tagged:
     for number, line in block.lines():
         row = split_row(line, block.tabbed, block.width)
         if len(row) == block.width:
+            if block.partial and row[-1] == UNKNOWN_MARK:
+                block.admit_unknown(number)
+                row[-1] = UNKNOWN_TAG
             fields += row
             lengths[-1] += 1
         elif not row or row[0] == DOCUMENT_START:

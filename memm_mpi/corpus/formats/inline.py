@@ -34,7 +34,7 @@ def _settle(opening: Opening, block: Block) -> Block:
     return replace(
         block,
         separator=max(pos.SEPARATORS, key=seconds.__getitem__),
-        two_tags=is_two_tag_scheme(token[2:] for token in tokens),
+        two_tags=is_two_tag_scheme([token[2:] for token in tokens]),
     )
 
 
@@ -43,13 +43,14 @@ def _parse(block: Block) -> Segmented:
     opens = np.diff(fields.line, prepend=-1) > 0
     malformed = (fields.length < 3) | (fields.codes[fields.start + 1] != ord(block.separator))
     roles = fields.roles(fields.start + 2, fields.length - 2)
-    starts, at, cause = follow_tags(roles, opens, malformed, block.two_tags)
+    unknown = np.zeros_like(opens)
+    starts, at, cause = follow_tags(roles, opens, malformed, block.two_tags, unknown)
     if at is not None:
         if malformed[at]:
             cause = f"{fields.quote(at)} is not one character, {block.separator} and a tag"
         cause = cause or unknown_tag(fields.field(at)[2:], block)
         raise block.error(int(fields.line[at]), f"{cause}; for word/POS give --format pos")
-    return without_spaces(fields.codes[fields.start], starts, opens)
+    return without_spaces(fields.codes[fields.start], starts, opens, unknown)
 
 
 FORMAT = Format("inline", _fits, LINE_END, _settle, _parse, pos.FORMAT.parse_tagged)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memm_mpi.arrays import I64, U8, U32, U64, Array, I64x2, bounds_of, expand_runs, to_text
-from memm_mpi.corpus import E, Segmented
+from memm_mpi.arrays import I64, U32, U64, Array, I64x2, bounds_of, expand_runs, to_text
+from memm_mpi.corpus import Segmented
 from memm_mpi.features.columns import TrainingText
 from memm_mpi.features.frozen_hash import frozen_extend
 from memm_mpi.features.hashing import distinct, locate
@@ -55,18 +55,17 @@ def count_words(text: TrainingText, folds: Folds, earlier: WordList) -> tuple[Wo
 
 
 def _tally(sentences: Segmented, passages: Passages) -> _Tally:
-    stops = sentences.word_stops()
+    starts, stops = sentences.known_words()
     keys = np.empty(len(stops), np.uint64)
-    _word_keys(sentences.codes, sentences.tags, keys)
+    _word_keys(sentences.codes, starts, stops, keys)
     found = distinct(keys)
     words_so_far = np.searchsorted(stops, np.cumsum(passages.lengths), "right")
     word_folds = np.repeat(passages.folds, np.diff(words_so_far, prepend=0))
     slots = (len(found.firsts) + 1) * FOLDS
     counts = np.bincount(word_folds + found.numbers * FOLDS, None, slots).reshape(-1, FOLDS)
 
-    starts = np.append(0, stops)[found.firsts]
-    lengths = stops[found.firsts] - starts
-    codes = sentences.codes[expand_runs(starts, lengths)]
+    lengths = stops[found.firsts] - starts[found.firsts]
+    codes = sentences.codes[expand_runs(starts[found.firsts], lengths)]
     return _Tally(keys[found.firsts], counts[1:], lengths, codes)
 
 
@@ -117,13 +116,12 @@ def _rank(tally: _Tally, earlier: WordList) -> tuple[WordList, I64x2]:
 
 
 @kernel
-def _word_keys(codes: U32, tags: U8, keys: U64) -> None:
-    word, key = 0, np.uint64(0)
-    for i in range(len(codes)):
-        key = frozen_extend(key, codes[i])
+def _word_keys(codes: U32, starts: I64, stops: I64, keys: U64) -> None:
+    for word in range(len(keys)):
+        key = np.uint64(0)
+        for i in range(starts[word], stops[word]):
+            key = frozen_extend(key, codes[i])
         keys[word] = key
-        ends = tags[i] >= E
-        word, key = word + ends, key * np.uint64(not ends)
 
 
 @kernel

@@ -19,6 +19,7 @@ from memm_mpi.storage.hdf5 import is_hdf5
 from memm_mpi.tasks import Task
 from memm_mpi.threads import Threads
 from memm_mpi.training.config import Config, FromCorpus, FromStore, choose_task, resolve
+from memm_mpi.training.data.evidence import no_known_label, require_evidence
 from memm_mpi.training.data.extract import Extractor
 from memm_mpi.training.data.scatter import scatter_files, scatter_sentences
 from memm_mpi.training.data.split import hold_out
@@ -49,8 +50,10 @@ class Loader:
             config, dataset = self._from_store(paths[0])
         else:
             raise InputError("a feature store cannot be combined with other corpora")
-        dev = self.settings.dev
-        return config, self._with_dev_file(dataset, dev) if dev else dataset
+        if self.settings.dev:
+            dataset = self._with_dev_file(dataset, self.settings.dev)
+        require_evidence(dataset, self.comm)
+        return config, dataset
 
     def _from_corpus(self, corpus: Any, paths: Sequence[Source] | None) -> tuple[Config, Dataset]:
         comm, task = self.comm, choose_task(self.settings, self.init)
@@ -59,6 +62,8 @@ class Loader:
         else:
             shard, files = scatter_sentences(corpus, task, comm, self.scratch)
         tags = set().union(*comm.allgather(shard.tags))
+        if not tags:
+            raise no_known_label("training", task)
         source = FromCorpus(task, self._width(shard), tags, files[0]["form"], self.sentence_folds)
         config = comm.from_root(lambda: resolve(self.settings, self.init, source))
 
@@ -88,7 +93,9 @@ class Loader:
 
     def _read(self, paths: Sequence[Source], task: Task) -> tuple[Shard, list[CorpusFile]]:
         format, encoding = self.settings.format, self.settings.encoding or "utf-8"
-        reader = CorpusReader(paths, needs_tags=task.needs_tags, format=format, encoding=encoding)
+        reader = CorpusReader(
+            paths, needs_tags=task.needs_tags, format=format, encoding=encoding, allow_unknown=True
+        )
         resumed = self.settings.checkpoint if self.settings.resume else None
         needs_sha256 = self.comm.from_root(lambda: has_sha256(resumed)) if resumed else False
         shard, files = scatter_files(

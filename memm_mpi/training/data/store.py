@@ -18,6 +18,7 @@ from memm_mpi.parallel.routing import Routes
 from memm_mpi.settings import File
 from memm_mpi.signals import signals_held
 from memm_mpi.storage.feature_store import PartSizes, Stretch, writing_store
+from memm_mpi.training.data.evidence import has_unknown_labels
 
 _ROWS_AT_ONCE = 1 << 18
 
@@ -27,12 +28,14 @@ def write_store(dataset: Dataset, path: File, comm: Communicator) -> None:
     radius = dataset.schema.plan.radius
     parts = [_Part(name, each, radius, comm) for name, each in examples.items()]
     mine = chain.from_iterable(part.stretches() for part in parts)
+    sizes = {part.name: part.sizes for part in parts}
+    is_partial = any(part.is_partial for part in parts)
 
     @signals_held()
     def write() -> None:
         arriving = _received(comm)
         try:
-            with writing_store(path, dataset, {part.name: part.sizes for part in parts}) as put:
+            with writing_store(path, dataset, sizes, is_partial) as put:
                 for stretch in chain(mine, arriving):
                     if isinstance(stretch, MemmError):
                         raise stretch
@@ -74,6 +77,7 @@ class _Part:
         self._starts = bounds_of(positions)
         rows = [table.total for table in self._tables]
         self.sizes = PartSizes(int(sentences.sum()), int(self._starts[-1]), rows)
+        self.is_partial = has_unknown_labels(examples.pieces, comm)
 
     def stretches(self) -> Iterator[Stretch]:
         for number, table in enumerate(self._tables):
