@@ -9,15 +9,18 @@ from memm_mpi.summary import summarise
 
 
 class Model(ModelContents):
-    """What `train` returns. Its methods are public; its fields may change between releases."""
+    """What `train` and `adapt` return. Its methods are public, and its fields are not."""
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an HDF5 file. One already there is replaced only once the new one is whole."""
         write_model(self, path)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Model":
-        return cls(**vars(read_model(path)))
+    def load(cls, path: str | os.PathLike[str] | None = None) -> "Model":
+        """With no `path`, the stock model, which is built on first use."""
+        from memm_mpi.stock import stock_model_path
+
+        return cls(**vars(read_model(stock_model_path() if path is None else path)))
 
     def summary(self) -> dict[str, Any]:
         """What `memm-mpi inspect --json` prints."""

@@ -48,9 +48,7 @@ class Segmenter:
     @classmethod
     def load(cls, path: File | None = None, *, rules: Iterable[str] = RULES) -> "Segmenter":
         """With no `path`, the stock model, which is built on first use."""
-        from memm_mpi.stock import stock_model_path
-
-        return cls(Model.load(stock_model_path() if path is None else path), rules=rules)
+        return cls(Model.load(path), rules=rules)
 
     def cut(self, text: str) -> list[str]:
         if not isinstance(text, str):
