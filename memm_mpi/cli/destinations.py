@@ -51,9 +51,7 @@ def plan_destinations(
 def _mirror(folder: Path, output: Path, also_read: Sequence[File | None]) -> list[Destination]:
     if output.exists() and not output.is_dir():
         raise InputError(f"{folder} is a folder, so -o must be one, and {output} is not")
-    sources = sorted(_files_in(folder))
-    if not sources:
-        raise InputError(f"{folder}: no files in it")
+    sources = files_in(folder)
     targets = [output / source.relative_to(folder) for source in sources]
 
     # Links are followed, as they are when a file is written.
@@ -66,10 +64,20 @@ def _mirror(folder: Path, output: Path, also_read: Sequence[File | None]) -> lis
             raise InputError(f"writing {target} would overwrite another file of this command")
         taken.add(real)
     pairs = zip(sources, targets, strict=True)
-    return [Destination([_name(source)], _name(target), is_mirror=True) for source, target in pairs]
+    return [
+        Destination([source_name(source)], source_name(target), is_mirror=True)
+        for source, target in pairs
+    ]
 
 
-def _files_in(folder: Path) -> Iterator[Path]:
+def files_in(folder: Path) -> list[Path]:
+    """In order of name. There must be one."""
+    if files := sorted(_walk(folder)):
+        return files
+    raise InputError(f"{folder}: no files in it")
+
+
+def _walk(folder: Path) -> Iterator[Path]:
     """At any depth, without hidden ones such as `.git` and `.DS_Store`."""
     for path in folder.iterdir():
         if path.name.startswith("."):
@@ -77,7 +85,7 @@ def _files_in(folder: Path) -> Iterator[Path]:
         if path.is_file():
             yield path
         elif path.is_dir() and not path.is_symlink():
-            yield from _files_in(path)
+            yield from _walk(path)
         else:
             warnings.warn(f"{path} is left out: it is no regular file or folder", stacklevel=1)
 
@@ -86,6 +94,6 @@ def _real(path: File) -> Path:
     return Path(os.path.realpath(path))  # Unlike `Path.resolve`, it bears a loop of links.
 
 
-def _name(path: Path) -> str:
+def source_name(path: Path) -> str:
     """A file that is called `-` is not a standard stream."""
     return "./-" if str(path) == "-" else str(path)

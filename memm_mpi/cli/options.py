@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
+from memm_mpi import limits
 from memm_mpi.settings import OPTIONS, Settings, flag
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -27,6 +28,12 @@ corpus_format = click.option(
 )
 nbest = click.option(
     "--nbest", metavar="N", type=int, help="Give the N likeliest answers, with probabilities."
+)
+threads = click.option(
+    "--threads",
+    metavar="N",
+    type=click.IntRange(1, limits.THREADS),
+    help="In each rank. By default its share of the cores.",
 )
 
 

@@ -3,11 +3,13 @@
 import os
 import stat
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from memm_mpi.errors import InputError
 from memm_mpi.settings import File
 
+STANDARD_INPUT = frozenset({"-", "/dev/stdin"})
 STANDARD_OUTPUT = None, "-", "/dev/stdout"
 
 
@@ -25,6 +27,18 @@ def refuse_overwriting(written: File | None, others: Iterable[File | None]) -> N
     if written and identity(written, 1) in [identity(each, 0) for each in others if each]:
         name = "to standard output" if written == "-" else written
         raise InputError(f"writing {name} would overwrite another file of this command")
+
+
+def refuse_replacing_text(output: str) -> None:
+    """A pipe, and so any launcher, hides which file standard input comes from."""
+    from h5py import is_hdf5
+
+    with suppress(OSError):
+        if Path(output).is_file() and Path(output).stat().st_size and not is_hdf5(output):
+            raise InputError(
+                f"writing {output} would overwrite a file that is no model or store, and may be"
+                " the one on standard input"
+            )
 
 
 def refuse_feeding_back(output: str | None, files: Sequence[str]) -> None:

@@ -34,12 +34,7 @@ if TYPE_CHECKING:
 @options.nbest
 @options.segmenting
 @options.encoding
-@click.option(
-    "--threads",
-    metavar="N",
-    type=click.IntRange(1, limits.THREADS),
-    help="In each rank. By default its share of the cores.",
-)
+@options.threads
 def segment(
     files: tuple[str, ...],
     model: str | None,

@@ -9,6 +9,7 @@ import click
 from memm_mpi.bundled import bundled_file
 from memm_mpi.cli import options
 from memm_mpi.cli.output import refuse_overwriting, say
+from memm_mpi.cli.overwriting import STANDARD_INPUT, refuse_replacing_text
 from memm_mpi.cli.progress import closing_summary, showing_progress
 from memm_mpi.cli.ranks import check_standard_input
 from memm_mpi.cli.stopping import StopRequest
@@ -123,8 +124,8 @@ def _check_files(
     check_standard_input(inputs)
     refuse_overwriting(output, inputs)
     refuse_overwriting(settings.checkpoint, [*inputs, output, settings.init])
-    if {"-", "/dev/stdin"}.intersection(inputs):
-        _refuse_replacing_text(output)
+    if STANDARD_INPUT.intersection(inputs):
+        refuse_replacing_text(output)
     if stop_file:
         refuse_overwriting(stop_file, [*inputs, output, settings.init, settings.checkpoint])
         _check_stop_file(stop_file, settings)
@@ -138,18 +139,6 @@ def _refuse_replacing_init(output: str, settings: Settings) -> None:
             f"the default output, {output}, would overwrite the --init model. Name another with -o,"
             f" or give -o {output} to fine-tune it in place"
         ) from None
-
-
-def _refuse_replacing_text(output: str) -> None:
-    """A pipe, and so any launcher, hides which file standard input comes from."""
-    from h5py import is_hdf5
-
-    with suppress(OSError):
-        if Path(output).is_file() and Path(output).stat().st_size and not is_hdf5(output):
-            raise InputError(
-                f"writing {output} would overwrite a file that is no model or store, and may be"
-                " the one on standard input"
-            )
 
 
 def _check_stop_file(path: str, settings: Settings) -> None:
