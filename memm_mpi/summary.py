@@ -39,6 +39,7 @@ def summarise(model: ModelContents) -> dict[str, Any]:
         "margin": schema.templates.margin,
         "temperature": model.temperature,
         "transitions": transitions,
+        "adaptations": [],
     } | model.training
     # A setting such as tol may be infinite, which JSON cannot say.
     return json.loads(json.dumps(summary), parse_constant=lambda _: None)

@@ -19,6 +19,8 @@ from memm_mpi.errors import MemmError
 if TYPE_CHECKING:
     from memm_mpi import Model
 
+_SOURCES_SHOWN = 3
+
 
 @click.command()
 @click.argument("path", metavar="[MODEL]", required=False)
@@ -82,12 +84,22 @@ def _description(summary: dict[str, Any]) -> Iterator[str]:
     keys = "name", "form", "digest", "sha256"
     files = ([file.get(key) or "-" for key in keys] for file in corpus["files"])
     yield table([["corpus", "form", "digest", "sha256 of its text"], *files])
+    if adaptations := summary["adaptations"]:
+        headings = "adapted on", "characters", "new words", "digest"
+        yield table([headings, *map(_adaptation, adaptations)])
     yield table([summary["templates"][0], *(list(each.values()) for each in summary["templates"])])
     transitions = (
         [previous, *("-" if score is None else f"{score:.2f}" for score in scores.values())]
         for previous, scores in summary["transitions"].items()
     )
     yield table([["transitions", *summary["tags"]], *transitions])
+
+
+def _adaptation(record: dict[str, Any]) -> list[Any]:
+    sources = record["sources"]
+    names = ", ".join(sources[:_SOURCES_SHOWN]) or "<texts>"
+    more = f" and {len(sources) - _SOURCES_SHOWN} more" if len(sources) > _SOURCES_SHOWN else ""
+    return [names + more, record["characters"], record["new_words"], record["digest"]]
 
 
 def _top(model: "Model", count: int, as_json: bool) -> Iterator[str]:

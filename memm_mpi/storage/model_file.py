@@ -33,6 +33,12 @@ _HEADER = {
     "seconds": {"objective": [checks.FINITE]},
     "kept_iteration": checks.COUNT,
 }
+_ADAPTATION = {
+    "sources": [str],
+    "digest": str,
+    "characters": checks.COUNT,
+    "new_words": checks.COUNT,
+}
 
 
 def write_model(model: ModelContents, path: File) -> None:
@@ -110,6 +116,7 @@ def reading_model(
 
 def _check_header(header: dict[str, Any]) -> None:
     checks.require_form(header, _HEADER)
+    checks.require_form(header.get("adaptations", []), [_ADAPTATION], "header.adaptations")
     history, seconds = header["history"], header["seconds"]
     checks.require_form(list(seconds.values()), [[checks.FINITE]], "header.seconds")
     iterations, scores = len(history["objective"]), len(history["dev_score"])

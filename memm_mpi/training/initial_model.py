@@ -4,11 +4,12 @@ import hashlib
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from memm_mpi.arrays import I64, U64, bounds_of, expand_runs
-from memm_mpi.contents import TableWeights, Transitions
+from memm_mpi.contents import ModelContents, TableWeights, Transitions
 from memm_mpi.features.hashing import keys_of, locate
 from memm_mpi.features.rows import row_sizes
 from memm_mpi.parallel.communicator import Communicator
@@ -26,6 +27,7 @@ class InitialModel:
     model_type: str
     transitions: Transitions
     checksum: str  # Of the weights, in the file's order. Stores and checkpoints record it.
+    adaptations: list[dict[str, Any]]  # Their log, which goes with the words that they taught.
     shares: list[TableWeights]  # This rank's rows of each table.
     comm: Communicator
 
@@ -56,7 +58,7 @@ def load_initial_model(path: File, comm: Communicator) -> InitialModel:
     """Only rank 0 opens the file, and it deals the tables out a piece at a time."""
     received: dict[int, list[TableWeights]] = defaultdict(list)
 
-    def deal() -> tuple[Schema, str, Transitions, str]:
+    def deal() -> tuple[ModelContents, str]:
         digest = hashlib.sha256()
         try:
             with reading_model(path) as (outline, pieces):
@@ -70,14 +72,16 @@ def load_initial_model(path: File, comm: Communicator) -> InitialModel:
         finally:
             for rank in range(1, comm.size):  # After an error too, so that none waits for ever.
                 comm.send(None, rank)
-        return outline.schema, outline.model_type, outline.transitions, digest.hexdigest()
+        return outline, digest.hexdigest()
 
     if not comm.is_root:
         for table, piece in iter(partial(comm.receive, 0), None):
             received[table].append(piece)
-    schema, model_type, transitions, checksum = comm.from_root(deal)
+    outline, checksum = comm.from_root(deal)
     shares = [_join(received.pop(table)) for table in sorted(received)]
-    return InitialModel(schema, model_type, transitions, checksum, shares, comm)
+    schema, model_type, transitions = outline.schema, outline.model_type, outline.transitions
+    adaptations = outline.training.get("adaptations", [])
+    return InitialModel(schema, model_type, transitions, checksum, adaptations, shares, comm)
 
 
 def _row_size(schema: Schema, table: int) -> int:

@@ -92,6 +92,8 @@ class Job:
         transitions = settle_transitions(schema, counts, parameters.transitions())
         temperature = schema.task.temperature(schema.templates, config.model_type)
         record["stopped"] = reason
+        if init and init.adaptations:
+            record["adaptations"] = init.adaptations
         outline = Model(schema, config.model_type, [], transitions, temperature, record)
         weights = parameters.weights
         del dataset, objective, parameters, monitor  # Make room for putting the rows in order.
