@@ -12,6 +12,7 @@ from memm_mpi.settings import Settings
 from memm_mpi.threads import Threads
 from memm_mpi.training.clock import Clock
 from memm_mpi.training.data.load import Loader
+from memm_mpi.training.initial_model import load_initial_model
 from memm_mpi.training.setup import set_up
 
 
@@ -19,8 +20,9 @@ def make_problem(corpus, comm=None, **options):
     """The objective, with its schema and the vectors that the optimiser would see."""
     settings, comm = Settings(**{"model_type": "factored"} | options), comm or Communicator()
     threads = Threads(settings.threads or 1)
-    config, dataset = Loader(settings, None, comm, threads).load(corpus)
-    objective, _ = set_up(config, dataset, None, comm, threads, Clock())
+    init = load_initial_model(settings.init, comm) if settings.init else None
+    config, dataset = Loader(settings, init, comm, threads).load(corpus)
+    objective, _ = set_up(config, dataset, init, comm, threads, Clock())
     parameters = objective.parameters
     return SimpleNamespace(
         schema=dataset.schema,

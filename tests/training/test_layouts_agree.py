@@ -43,10 +43,12 @@ def assert_layouts_agree(problems, folder):
                 assert error < 1e-5, (case, name)
 
 
-def test_on_the_samples(tmp_path):
+def test_on_the_samples(tmp_path, sample_model, write):
+    corrections = write("湖-水|很 清 澈\n山 上 有 雪\n很|清-澈\n" * 40)
     chunks = {"corpus": str(CHUNKS), "task": "tag"}
     problems = [{"corpus": str(SAMPLE)}, {"corpus": str(SAMPLE), "min_count": 2}]
     problems += [chunks | {"model_type": kind} for kind in ("factored", "memm", "crf")]
+    problems += [{"corpus": str(corrections), "init": str(sample_model)}]
     assert_layouts_agree(problems, tmp_path)
 
 

@@ -13,6 +13,7 @@ from memm_mpi.features.examples import Examples
 from memm_mpi.threads import Threads
 from memm_mpi.training.clock import Clock
 from memm_mpi.training.config import Config
+from memm_mpi.training.objective.anchoring import anchoring_of
 from memm_mpi.training.objective.common_sums import COMMON
 from memm_mpi.training.objective.likelihood import Likelihood
 from memm_mpi.training.objective.losses import LOSSES
@@ -35,8 +36,12 @@ class Objective:
         self.comm = partition.comm
 
         factors = [[each.penalty for each in table.templates] for table in schema.templates.tables]
-        factors.append([LOSSES[config.model_type].transition_penalty])
-        self.regulariser = Regulariser(partition, config.l2, factors, threads)
+        anchoring = anchoring_of(examples, origin, self.comm) if config.features.init else 0.0
+        # Transitions are counted only between known tags, so give each row an even share.
+        stiffness = 1 + anchoring * origin.tokens / len(schema.tags)
+        factors.append([LOSSES[config.model_type].transition_penalty * stiffness])
+        by_table = [anchoring] * len(schema.templates.tables) + [0.0]
+        self.regulariser = Regulariser(partition, config.l2, factors, by_table, threads)
 
         common = parameters.weights_seen(examples, COMMON)
         self._likelihood = Likelihood(

@@ -30,9 +30,14 @@ class Regulariser:
     """Over the weights that this rank owns, so that each is penalised exactly once."""
 
     def __init__(
-        self, partition: Partition, l2: float, factors: Sequence[Sequence[float]], threads: Threads
+        self,
+        partition: Partition,
+        l2: float,
+        factors: Sequence[Sequence[float]],
+        anchoring: Sequence[float],
+        threads: Threads,
     ) -> None:
-        """`factors` multiply `l2`, by table and cell."""
+        """`factors` multiply `l2`, by table and cell. So does 1 + anchoring[table] · row count."""
         owned, layout = partition.owned, partition.layout
         self._threads, self._l2 = threads, l2
         # `scale` is the root of a guess at the inverse Hessian's diagonal. Feature counts are
@@ -47,11 +52,15 @@ class Regulariser:
             sizes = row_sizes(rows, len(by_pair))
             bounds = first + bounds_of(sizes)
             occurrences = np.maximum(rows["count"], 1).astype(np.float32)
-            curvature = (l2 * by_cell).mean() + _USUAL_VARIANCE * occurrences
+            stiffness = 1 + anchoring[table] * occurrences
+            curvature = (l2 * by_cell).mean() * stiffness + _USUAL_VARIANCE * occurrences
             self.scale[first : bounds[-1]] = np.repeat(curvature ** (-_TRUST / 2), sizes)
             cuts = [len(rows) * part // parts for part in range(parts + 1)]
             return [
-                _Stretch(slice(bounds[start], bounds[stop]), _pattern(rows[start:stop], by_pair))
+                _Stretch(
+                    slice(bounds[start], bounds[stop]),
+                    _pattern(rows[start:stop], by_pair, stiffness[start:stop]),
+                )
                 for start, stop in pairwise(cuts)
             ]
 
@@ -75,8 +84,10 @@ class Regulariser:
         return sum(self._threads.map(run, self._by_thread), 0.0)
 
 
-def _pattern(rows: Rows, by_pair: F32) -> F32:
+def _pattern(rows: Rows, by_pair: F32, stiffness: F32) -> F32:
     """Factors for the first weights of these rows, which the rest repeat."""
+    if (stiffness != 1).any():
+        return from_full(rows, np.outer(stiffness, by_pair))
     if is_sparse(rows) and np.ptp(by_pair):
         return from_full(rows, np.broadcast_to(by_pair, (len(rows), len(by_pair))))
     return np.tile(by_pair, _PATTERN_ROWS)
