@@ -14,9 +14,9 @@ from tests.training.reference import make_problem
     ("text", "expected"),
     [
         ("山|山|水|水|水\n" * 20, 2),
-        # Three tokens in five are unknown, and the two characters occur 100 times between them.
-        ("山|山 水 水 水\n" * 20, 2 + 0.6 * 100 / 20),
-        ("山|山 水 水 水\n" * 8000, 2 + 0.6 * 40_000 / 40),
+        # Two tokens in five are unknown, and the two characters occur 100 times between them.
+        ("山|山 水 水 水\n" * 20, 2 + 0.4 * 100 / 20),
+        ("山|山 水 水 水\n" * 8000, 2 + 0.4 * 40_000 / 40),
     ],
     ids=["whole", "short", "long"],
 )

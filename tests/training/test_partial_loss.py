@@ -23,6 +23,7 @@ GOES_ON, GOES_BACK = UNKNOWN | 1 << E | 1 << S, UNKNOWN | 1 << B | 1 << S
 ALLOWED = {ENDS: [E, S], BEGINS: [B, S], GOES_ON: [B, M], GOES_BACK: [M, E]}
 WHOLE = [[B, M, E, S], [S], [B, E]]
 PARTIAL = [[B, UNKNOWN, ENDS, BEGINS], [UNKNOWN] * 2, [S], [UNKNOWN, GOES_ON, GOES_BACK, UNKNOWN]]
+PARTIAL += [[ENDS, BEGINS]]
 
 each_model_type = pytest.mark.parametrize("model_type", ["factored", "memm", "crf"])
 
@@ -134,7 +135,7 @@ def test_labels_that_leave_one_tag_are_whole_labels(evaluate, model_type):
 
 @each_model_type
 def test_sentences_with_no_known_label_count_for_nothing(evaluate, model_type):
-    labels = [[UNKNOWN] * 50, [UNKNOWN]]
+    labels = [[UNKNOWN] * 50, [UNKNOWN], [BEGINS, UNKNOWN, ENDS], [BEGINS, ENDS]]
     assert not any(map(np.any, evaluate(model_type, labels, *random_weights(labels))))
 
 
