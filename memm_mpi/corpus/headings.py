@@ -4,6 +4,7 @@ import re
 from collections import Counter
 
 from memm_mpi.corpus.block import quote
+from memm_mpi.corpus.character_tags import UNKNOWN_MARK
 from memm_mpi.corpus.opening import Opening, most, warn
 from memm_mpi.errors import InputError
 
@@ -34,8 +35,10 @@ def check_for_headings(opening: Opening, rows: dict[int, list[str]]) -> None:
         if _METADATA_KEY.fullmatch(rows[number][0])
         or (number == starts[0] and counts[rows[number][-1]] == 1)
     ]
-    tags = {row[-1] for number, row in rows.items() if number not in suspects}
-    if len(rows) - len(suspects) < _ENOUGH_ROWS and not _mark_chunks(tags):
+    others = [row[-1] for number, row in rows.items() if number not in suspects]
+    known = [tag for tag in others if not (opening.partial and tag == UNKNOWN_MARK)]
+    tags = set(known)
+    if len(known) < _ENOUGH_ROWS and not _mark_chunks(tags):
         return
     tabbed = most("\t" in line for line in opening.lines)
     for number in suspects:
