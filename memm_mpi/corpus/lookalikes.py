@@ -42,7 +42,7 @@ _LOOKALIKES = (
     _Lookalike(r"(\( ?)+[A-Z][^\s()]* .*\)", "bracketed parse trees; write out their leaves"),
     _Lookalike(r"T[0-9]+\t\S+ [0-9]+ [0-9]+\t.*", "brat's annotations; export them as columns"),
     _Lookalike(
-        r'\S+[,;]"?([BMIESObmies]|[BMIES]-\w+)"?',
+        r'\S+[,;]"?([BMIESObmies?]|[BMIES]-\w+)"?',
         "a column file with commas or semicolons between columns; use tabs",
     ),
     _Lookalike(
@@ -50,7 +50,7 @@ _LOOKALIKES = (
         "a column file with quotes around every field; save it without them",
     ),
     _Lookalike(
-        r"[BMIESO]\s+[^\x00-\x7f]|[BMIES]-[A-Z]+\s.+",
+        r"[BMIESO?]\s+[^\x00-\x7f]|[BMIES]-[A-Z]+\s.+",
         "a column file with the tag first; put it in the last column",
     ),
     _Lookalike(

@@ -15,10 +15,9 @@ TAG_BY_GAPS = {"|-": "B", "--": "M", "-|": "E", "||": "S"}
 
 
 @pytest.fixture
-def blocks(tmp_path):
+def blocks(write):
     def read(text, format="partial", **options):
-        (tmp_path / "file.txt").write_text(text, "utf-8", newline="")
-        reader = CorpusReader([tmp_path / "file.txt"], format=format, allow_unknown=True, **options)
+        reader = CorpusReader([write(text)], format=format, allow_unknown=True, **options)
         return list(reader.blocks())
 
     return read
@@ -100,7 +99,10 @@ def test_a_slip_is_refused_with_its_place(read, line, cause, format):
     assert cause in str(error.value)
 
 
-@pytest.mark.parametrize("text", ["湖 水?很 清\n", "维 生?素 S\n", "a-n|o-x\n", "湖|水 清\n"])
+@pytest.mark.parametrize(
+    "text",
+    ["湖 水?很 清\n", "维 生?素 S\n", "a-n|o-x\n", "湖|水 清\n", "2 0?0 0 年 1 2 月 2 8 日\n"],
+)
 def test_it_is_recognised_without_the_flag(blocks, text):
     assert blocks(text, None)[0].format == "partial"
 
@@ -138,6 +140,12 @@ def test_known_tags_must_still_agree(read):
         read("湖 ?\n水 B|S\n清 S\n")
 
 
+@pytest.mark.parametrize(("row", "cause"), [("湖,{}\n", "commas"), ("{}\t湖\n", "tag first")])
+def test_unknown_tags_do_not_hide_a_table_that_is_laid_out_wrongly(read, row, cause):
+    with pytest.raises(InputError, match=cause):
+        read("".join(map(row.format, "S???")))
+
+
 def test_a_question_mark_is_a_tag_unless_the_flag_is_given(blocks):
     text = "Is ?\nit PRP\n? ?\n\nNo DT\nlake ?\n"
     flagged, plain = (parse_tagged(*blocks(text, f, needs_tags=True)) for f in ("partial", None))
@@ -148,8 +156,7 @@ def test_a_question_mark_is_a_tag_unless_the_flag_is_given(blocks):
 
 
 @pytest.mark.parametrize("text", ["湖-水|清\n湖-水 清\n", "湖\tS\n水\t?\n"])
-def test_partial_gold_is_neither_scored_nor_converted(tmp_path, text):
-    path = tmp_path / "gold.txt"
-    path.write_text(text, "utf-8")
+def test_partial_gold_is_neither_scored_nor_converted(write, text):
+    path = write(text)
     for command in ["convert"], ["evaluate", "--predicted", INPUTS / "same" / "tabs.txt"]:
         assert "line 2: partly labelled" in refusal(*command, path, "--format", "partial")

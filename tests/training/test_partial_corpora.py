@@ -10,6 +10,10 @@ import memm_mpi
 from memm_mpi.corpus import BMES
 from memm_mpi.corpus.formats.partial import partial_line
 from memm_mpi.corpus.labels import UNKNOWN
+from memm_mpi.features.examples import count_transitions, observe_pairs
+from memm_mpi.parallel.launch import communicator_of
+from memm_mpi.settings import Settings
+from memm_mpi.training.job import Job
 from tests.parallel.test_stores import arrays_of
 from tests.support import HELD_OUT, SAMPLE, cli, refusal
 
@@ -55,12 +59,15 @@ def test_only_known_words_and_transitions_are_counted(write):
     }
 
 
-def test_an_unknown_tag_is_no_tag_pair_or_transition(write):
-    corpus = write("a X\nb ?\nc Y\n\nb ?\na X\nc Y\n")
-    options = {"task": "tag", "pairs": "observed", "templates": write("c0[0]\n"), "max_iter": 1}
-    model = memm_mpi.train(corpus, format="partial", **options)
-    assert transitions(model) == {"# X": 1, "X Y": 1, "Y #": 2}
-    assert len(model.tables[0].weights) == 2
+def test_an_unknown_tag_is_no_tag_pair_or_transition(write, tmp_path):
+    settings = Settings(task="tag", format="partial", templates=write("c0[0]\n"))
+    with communicator_of(None) as comm:
+        corpus = write("a X\nb ?\nc Y\n\nb ?\na X\nc Y\n")
+        dataset = Job(settings, comm).featurize(corpus, tmp_path / "store.h5")
+    assert dataset.schema.tags == ("X", "Y")
+    assert count_transitions(dataset.train.pieces, 2).tolist() == [[0, 1, 0], [0, 0, 2], [1, 0, 0]]
+    (observed,) = observe_pairs(dataset.train, dataset.schema.templates.tables, 2)
+    assert np.unpackbits(observed, axis=1, count=2).tolist() == [[1, 0], [0, 0], [0, 1]]
 
 
 def test_corrections_are_learned_and_the_initial_words_kept(write, sample_model):

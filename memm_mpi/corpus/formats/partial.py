@@ -52,6 +52,8 @@ def partial_line(characters: str, marks: str) -> str:
 def _fits(opening: Opening) -> bool:
     """Lenient, so that a file with slips in it is refused for them, and not read as words."""
     lines = [_plain(line.strip()) for line in opening.lines]
+    if most("\t" in line for line in lines):
+        return False
     text = "\n".join(lines)
     mostly_marked = most(map(_MARKED_WIDE_GAP.search, lines))
     if columns.FORMAT.fits(opening) and not mostly_marked:  # `湖 B-n` is in both forms.
