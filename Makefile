@@ -36,6 +36,7 @@ bench: $(VENV)/.has-$(MPI) $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.accuracy
 	$(BIN)/python -m benchmarks.tagging
+	$(BIN)/python -m benchmarks.corrections
 	$(BIN)/python -m benchmarks.scaling
 
 # The package with one of its extras.

@@ -91,6 +91,7 @@ LIMIT_ROWS = {
     "SOFT_WORD_LENGTH": "A soft or never word",
     "FORCED_WORD_LENGTH": "A forced word",
     "DELIMITER_LENGTH": "`--delimiter`",
+    "SPOTS": "`--spots`",
     "THREADS": "`--threads`",
     "CELLS_ON_A_RANK": "Cells",
     "WEIGHT": "The size of a weight",

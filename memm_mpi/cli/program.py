@@ -12,7 +12,7 @@ from collections import Counter
 import click
 
 from memm_mpi import __version__
-from memm_mpi.cli import convert, doctor, evaluate, inspect, segment, setup, tag, train
+from memm_mpi.cli import convert, doctor, evaluate, inspect, segment, setup, suggest, tag, train
 from memm_mpi.cli.output import say
 from memm_mpi.cli.ranks import take_part
 from memm_mpi.errors import Interrupted, MemmError, describe_failure
@@ -61,6 +61,7 @@ def _warn_of_repeats(parent: click.Context, chosen: click.Command, arguments: li
         train.featurize,
         segment.segment,
         tag.tag,
+        suggest.suggest,
         evaluate.evaluate,
         convert.convert,
         inspect.inspect,

@@ -1,0 +1,66 @@
+from pathlib import Path
+
+import click
+
+from memm_mpi import limits
+from memm_mpi.cli import options
+from memm_mpi.cli.output import open_output, say
+from memm_mpi.cli.overwriting import STANDARD_INPUT, STANDARD_OUTPUT, refuse_overwriting
+from memm_mpi.cli.progress import showing_characters
+from memm_mpi.errors import InputError
+
+
+@click.command()
+@click.argument("raw", metavar="[RAW]...", nargs=-1)
+@options.model_or_stock
+@click.option(
+    "--spots",
+    metavar="N",
+    type=click.IntRange(1, limits.SPOTS),
+    default=100,
+    help="How many gaps to ask about. By default 100.",
+)
+@options.output
+@click.option("--field", metavar="NAME", help="Read JSON lines, and take the text from this field.")
+@options.encoding
+def suggest(
+    raw: tuple[str, ...],
+    model: str | None,
+    spots: int,
+    output: str | None,
+    field: str | None,
+    encoding: str,
+) -> None:
+    """Write sentences with ? at the gaps that are most worth labelling.
+
+    Replace each ? with | for a boundary or - for none, and give the file to
+    `train --format partial --init MODEL`. Each RAW is a file or a folder. Reads standard input if
+    there is none.
+
+    \b
+    Example:
+      memm-mpi suggest novel.txt --spots 500 -o spots.txt
+    """
+    from memm_mpi import Model
+    from memm_mpi.adaptation import suggesting
+    from memm_mpi.cli.raw_text import raw_files, read_raw_text
+    from memm_mpi.corpus.formats.partial import partial_line
+
+    files, model = raw_files(raw or ["-"]), options.model_file(model)
+    refuse_overwriting(output or "-", [model, *files])
+    if STANDARD_INPUT.intersection(files):
+        _refuse_replacing(output)
+    with open_output(output) as stream:
+        with showing_characters() as progress:
+            texts = read_raw_text(files, encoding, field)
+            found = suggesting.suggest(Model.load(model), texts, spots, progress)
+        stream.writelines(f"{partial_line(each.sentence, each.marks())}\n" for each in found)
+    asked = sum(len(each.gaps) for each in found)
+    if asked < spots:
+        say(f"Fewer gaps are in doubt than --spots asks for: {asked:,} of {spots:,}.")
+
+
+def _refuse_replacing(output: str | None) -> None:
+    """A pipe hides which file standard input comes from."""
+    if output and output not in STANDARD_OUTPUT and Path(output).is_file():
+        raise InputError(f"{output} exists, and may be the file on standard input: remove it first")
