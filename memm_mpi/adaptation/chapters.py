@@ -1,10 +1,12 @@
 """Raw text as chapters: runs of lines, each of which can be studied apart from the others."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from memm_mpi.errors import InputError
 
 CHAPTER_LENGTH = 1 << 19  # In characters.
+_SENTENCE = re.compile(r"[^\n。！？]*[。！？]+[”’」』）]*|.+")
 _SENTENCE_ENDS = "。！？ "
 
 
@@ -30,6 +32,11 @@ def chapters(texts: Iterable[str], length: int = CHAPTER_LENGTH) -> Iterator[str
         waiting, size = [text[start:]], size - start
     if size:
         yield "".join(waiting)
+
+
+def distinct_sentences(chapter: str) -> list[str]:
+    """A repeated sentence says nothing new, and would make all its characters look bonded."""
+    return list(filter(None, dict.fromkeys(map(str.strip, _SENTENCE.findall(chapter)))))
 
 
 def _as_lines(text: object) -> str:

@@ -5,7 +5,6 @@ places where that pair stands. So its worth is the number of errors to be expect
 It is asked at the pair's most typical place: the answer at an odd one would mislead at the rest.
 """
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
@@ -13,14 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from memm_mpi import limits
-from memm_mpi.adaptation.chapters import chapters
+from memm_mpi.adaptation.chapters import chapters, distinct_sentences
 from memm_mpi.arrays import F64, I64, U32, Array, bounds_of, to_codes
 from memm_mpi.corpus.segmented import is_space
 from memm_mpi.decoding.decoders import TextDecoder
 from memm_mpi.errors import InputError
 from memm_mpi.model import Model
 
-_SENTENCE = re.compile(r"[^\n。！？]*[。！？]+[”’」』）]*|.+")
 _LONGEST_SENTENCE = 500
 _CERTAINTY = 1e-6  # A cut's probability is nearer than this to 0 or 1 if a rule settles it.
 _LEAST_DOUBT = 0.02
@@ -61,8 +59,7 @@ def suggest(
     decoder = TextDecoder(model)
     held: list[_Questions] = []
     for chapter in chapters(texts):
-        # A repeated sentence says nothing new, and would make all its characters look bonded.
-        if sentences := list(filter(None, dict.fromkeys(_sentences(chapter, decoder)))):
+        if sentences := list(dict.fromkeys(_sentences(chapter, decoder))):
             held = [_pool([*held, _questions(sentences, model, decoder)])]
         progress(len(chapter))
     if not held:
@@ -76,7 +73,7 @@ def suggest(
 
 
 def _sentences(chapter: str, decoder: TextDecoder) -> Iterator[str]:
-    for sentence in map(str.strip, _SENTENCE.findall(chapter)):
+    for sentence in distinct_sentences(chapter):
         if len(sentence) <= _LONGEST_SENTENCE:
             yield sentence
             continue

@@ -11,7 +11,6 @@ import numpy as np
 from memm_mpi.corpus import read_word_list
 from memm_mpi.features.lexicon import WordList
 from memm_mpi.features.text.columns import TextColumns
-from memm_mpi.features.text.known_words import KnownWords
 from memm_mpi.model import Model
 from memm_mpi.stock.sources import CORPUS, DICTIONARY
 from memm_mpi.training import job
@@ -78,5 +77,5 @@ def _untrained_model(known: WordList) -> Model:
     finally:
         announcer.removeFilter(silence)
     assert isinstance(model.schema.columns, TextColumns)
-    columns = TextColumns(model.schema.columns.providers | {"known_words": KnownWords(known)})
+    columns = model.schema.columns.with_known(known)
     return replace(model, schema=replace(model.schema, columns=columns))

@@ -58,8 +58,14 @@ class TextColumns(Columns):
         return self.providers["listed_words"].words
 
     def with_lexicon(self, words: WordList) -> Self:
-        listed = replace(self.providers["listed_words"], words=words)
-        return replace(self, providers=self.providers | {"listed_words": listed})
+        return self._with_words("listed_words", words)
+
+    def with_known(self, words: WordList) -> Self:
+        return self._with_words("known_words", words)
+
+    def _with_words(self, name: str, words: WordList) -> Self:
+        provider = replace(self.providers[name], words=words)
+        return replace(self, providers=self.providers | {name: provider})
 
     @property
     def _folding(self) -> Folding:
