@@ -35,6 +35,7 @@ lint: $(VENV)/.has-lint $(VENV)/.has-plot
 bench: $(VENV)/.has-$(MPI) $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.accuracy
+	$(BIN)/python -m benchmarks.adapting
 	$(BIN)/python -m benchmarks.tagging
 	$(BIN)/python -m benchmarks.corrections
 	$(BIN)/python -m benchmarks.scaling

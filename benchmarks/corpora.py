@@ -21,6 +21,7 @@ PKU_GOLD, PKU_TEXT = FOLDER / "pku_test_gold.utf8", FOLDER / "pku_test.utf8"
 PKU_WORDS, CITYU = FOLDER / "pku_training_words.utf8", FOLDER / "cityu_test_gold.utf8"
 GSD_DEV, GSD_TEST = FOLDER / "gsdsimp_dev.conllu", FOLDER / "gsdsimp_test.conllu"
 DOMAINS = {name: FOLDER / f"{name.lower()}_gold.utf8" for name in ("FR", "ZX", "PT")}
+PT_RAW = FOLDER / "pt_raw.utf8"
 CONLL_TRAIN, CONLL_TEST = FOLDER / "conll2000_train.txt", FOLDER / "conll2000_test.txt"
 CONLL_TEMPLATES = Path(__file__).parents[1] / "data" / "templates" / "conll2000.txt"
 

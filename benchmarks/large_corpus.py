@@ -52,6 +52,11 @@ def permuted(count: float) -> Copies:
     return Copies(count, max(1, int(count)))
 
 
+def permuted_text(permutation: int) -> str:
+    """One whole copy."""
+    return Copies(1, 1)._text(permutation)
+
+
 def characters_in_a_copy() -> int:
     return len("".join(PD98.read_text("utf-8-sig").split()))
 

@@ -14,10 +14,12 @@ __all__ = [
     "Progress",
     "Segmenter",
     "Tagger",
+    "adapt",
     "train",
 ]
 
 if TYPE_CHECKING:
+    from memm_mpi.adaptation.api import adapt
     from memm_mpi.decoding.segmenter import Segmenter
     from memm_mpi.decoding.tagger import Tagger
     from memm_mpi.model import Model
@@ -30,6 +32,7 @@ else:
         "Progress": "training.optimise.stopping",
         "Segmenter": "decoding.segmenter",
         "Tagger": "decoding.tagger",
+        "adapt": "adaptation.api",
         "train": "training.api",
     }
 

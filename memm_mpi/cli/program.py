@@ -12,7 +12,18 @@ from collections import Counter
 import click
 
 from memm_mpi import __version__
-from memm_mpi.cli import convert, doctor, evaluate, inspect, segment, setup, suggest, tag, train
+from memm_mpi.cli import (
+    adapt,
+    convert,
+    doctor,
+    evaluate,
+    inspect,
+    segment,
+    setup,
+    suggest,
+    tag,
+    train,
+)
 from memm_mpi.cli.output import say
 from memm_mpi.cli.ranks import take_part
 from memm_mpi.errors import Interrupted, MemmError, describe_failure
@@ -22,7 +33,7 @@ EXIT_SAVED = 75  # EX_TEMPFAIL: try again, with --resume.
 
 # Under a launcher. Any other command is left to rank 0.
 _COLLECTIVE = train.train, train.featurize, doctor.doctor
-_DIVIDED = segment.segment, tag.tag
+_DIVIDED = adapt.adapt, segment.segment, tag.tag
 
 
 class _Commands(click.Group):
@@ -61,6 +72,7 @@ def _warn_of_repeats(parent: click.Context, chosen: click.Command, arguments: li
         train.featurize,
         segment.segment,
         tag.tag,
+        adapt.adapt,
         suggest.suggest,
         evaluate.evaluate,
         convert.convert,
