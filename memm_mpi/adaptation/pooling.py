@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from memm_mpi import limits
 
+_FRAGMENT_SHARE = 0.9  # A run with this share of its uses inside one longer word is no word itself.
+
 
 class Evidence(NamedTuple):
     spelling: str  # As the text first has it.
@@ -18,9 +20,20 @@ class Tally(NamedTuple):
     runs: dict[str, Evidence]  # By the run as the model's features read it.
 
     def words(self) -> dict[str, Evidence]:
-        """The runs that are words in most of their uses, commonest first."""
+        """The runs that are words in most of their uses, and no mere parts. Commonest first."""
         ranked = sorted(self.runs.items(), key=lambda item: -item[1].uses_as_a_word)
-        return {run: found for run, found in ranked if 2 * found.uses_as_a_word > found.uses}
+        words = {run: found for run, found in ranked if 2 * found.uses_as_a_word > found.uses}
+        fragments = {
+            part
+            for word, found in words.items()
+            for part in _parts(word)
+            if part in words and found.uses >= _FRAGMENT_SHARE * words[part].uses
+        }
+        return {word: found for word, found in words.items() if word not in fragments}
+
+
+def _parts(word: str) -> list[str]:
+    return [word[at : at + n] for n in range(2, len(word)) for at in range(len(word) - n + 1)]
 
 
 def pool(tallies: Iterable[Tally], room: int = limits.ADAPTED_WORDS) -> Tally:
