@@ -40,13 +40,15 @@ class Finder:
         folded = self._fold(text)
         codes = to_codes(folded)
         for runs in find_repeats(codes, self._decoder.lattice(text)):
-            spans = [slice(start, start + runs.length) for start in runs.starts.tolist()]
-            is_known = np.array([folded[span] in self._known for span in spans], bool)
-            # Of a word that it knows, the model is the better judge.
-            chances = np.where(is_known, runs.probability, self._chances_if_new(runs, codes))
-            for span, uses, chance in zip(spans, runs.uses.tolist(), chances.tolist(), strict=True):
-                if chance > _LEAST_CHANCE:
-                    yield folded[span], Evidence(text[span], uses, uses * chance)
+            if_new = self._chances_if_new(runs, codes)
+            is_likely = np.maximum(if_new, runs.probability) > _LEAST_CHANCE
+            measures = runs.starts, runs.uses, runs.probability, if_new
+            rows = zip(*(each[is_likely].tolist() for each in measures), strict=True)
+            for start, uses, probability, chance_if_new in rows:
+                span = slice(start, start + runs.length)
+                # Of a word that it knows, the model is the better judge.
+                chance = probability if folded[span] in self._known else chance_if_new
+                yield folded[span], Evidence(text[span], uses, uses * chance)
 
     def _chances_if_new(self, runs: Repeats, codes: U32) -> F64:
         log_odds = (

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from memm_mpi import limits
-
+_ROOM = 500_000
 _FRAGMENT_SHARE = 0.9  # A run with this share of its uses inside one longer word is no word itself.
 
 
@@ -36,7 +35,7 @@ def _parts(word: str) -> list[str]:
     return [word[at : at + n] for n in range(2, len(word)) for at in range(len(word) - n + 1)]
 
 
-def pool(tallies: Iterable[Tally], room: int = limits.ADAPTED_WORDS) -> Tally:
+def pool(tallies: Iterable[Tally], room: int = _ROOM) -> Tally:
     """Of more than `room` runs, the rarest are forgotten."""
     characters = studied = 0
     runs: dict[str, Evidence] = {}

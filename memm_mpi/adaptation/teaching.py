@@ -12,6 +12,7 @@ from memm_mpi.model import Model
 
 _DOMAIN_SHARE = 0.1  # The weight of the domain's counts, where the corpus's have 1.
 _WORD_LENGTH = 1.6  # The usual mean, in characters.
+_PRECEDENTS = 20  # How many known words of its length must be as common as a taught one.
 _LEAST_TEXT = 20_000  # A word of a shorter text is not as common as it looks.
 
 
@@ -40,7 +41,19 @@ def teach(model: Model, tally: Tally) -> Model:
     counts = dict(zip(columns.known.words, columns.known.counts.tolist(), strict=True))
     tokens = max(tally.studied, _LEAST_TEXT) / _WORD_LENGTH
     weight = _DOMAIN_SHARE * sum(counts.values()) / tokens
+    ceilings = _ceilings(columns.known)
     for word, found in tally.words().items():
-        counts[word] = counts.get(word, 0) + 1 + int(weight * found.uses_as_a_word)
+        before = counts.get(word, 0)
+        raised = before + 1 + int(weight * found.uses_as_a_word)
+        counts[word] = max(before, min(raised, ceilings.get(len(word), 1)))
     known = WordList(list(counts), np.array(list(counts.values()), np.int64))
     return replace(model, schema=replace(model.schema, columns=columns.with_known(known)))
+
+
+def _ceilings(known: WordList) -> dict[int, int]:
+    """By length. A commoner word would have features that training never saw, and get cut apart."""
+    lengths = np.fromiter(map(len, known.words), np.int64)
+    return {
+        int(length): max(int(np.sort(known.counts[lengths == length])[-_PRECEDENTS:][0]), 1)
+        for length in np.unique(lengths)
+    }

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from memm_mpi import limits
-from memm_mpi.arrays import F64, I64, U16, F32x2, F64x2, bounds_of, expand_runs
+from memm_mpi.arrays import F64, I64, U16, Array, F32x2, F64x2, bounds_of, expand_runs
 from memm_mpi.errors import InputError
 from memm_mpi.kernels import Fixed, kernel
 from memm_mpi.lattice.chain import Chain
@@ -71,15 +71,19 @@ class Lattice:
         inside = np.add.reduceat(steps, first) / self.temperature
         # p = (all paths into the span) · (the path inside it) · (all paths on from it) / Z
         into, onward = forward[starts, states[first]], backward[starts + lengths - 1, states[last]]
-        log_z = np.logaddexp.reduce(forward[0] + backward[0])
-        return np.exp(np.minimum(into + inside + onward - log_z, 0))
+        return self._share(into + inside + onward)
 
     def marginals(self) -> F64x2:
         """The probability of each state at each position."""
         if not len(self.scores):
             return np.zeros(self.scores.shape)
-        log_p = np.add(*self._sums)
-        return np.exp(log_p - np.logaddexp.reduce(log_p, axis=1, keepdims=True))
+        return self._share(np.add(*self._sums))
+
+    def _share(self, log_sums: Array) -> Array:
+        """Sums over some paths, as shares of Z."""
+        forward, backward = self._sums
+        log_z = np.logaddexp.reduce(forward[0] + backward[0])
+        return np.exp(np.minimum(log_sums - log_z, 0))
 
     @property
     def _sums(self) -> tuple[F64x2, F64x2]:
