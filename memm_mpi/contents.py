@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from memm_mpi.arrays import F32, Array, F32x2, I64x2, U32x2
 from memm_mpi.features.rows import Rows, new_rows
@@ -51,7 +51,12 @@ class ModelContents:
     transitions: Transitions
     temperature: float  # Scores are divided by it to give calibrated probabilities.
     training: dict[str, Any]  # A log, for people. Nothing that is computed depends on it.
+    tagger: Self | None = None  # In a model of `--task pos`, what tags the words that it cuts.
 
     @property
     def pairs(self) -> str:
         return "observed" if self.tables[0].is_sparse else "all"
+
+    @property
+    def format_version(self) -> int:
+        return 2 if self.tagger else self.schema.format_version

@@ -1,6 +1,7 @@
 """A trained model."""
 
 import os
+from dataclasses import replace
 from typing import Any
 
 from memm_mpi.contents import ModelContents
@@ -20,7 +21,9 @@ class Model(ModelContents):
         """With no `path`, the stock model, which is built on first use."""
         from memm_mpi.stock import stock_model_path
 
-        return cls(**vars(read_model(stock_model_path() if path is None else path)))
+        contents = read_model(stock_model_path() if path is None else path)
+        tagger = contents.tagger and cls(**vars(contents.tagger))
+        return replace(cls(**vars(contents)), tagger=tagger)
 
     def summary(self) -> dict[str, Any]:
         """What `memm-mpi inspect --json` prints."""
@@ -28,4 +31,7 @@ class Model(ModelContents):
 
     def __repr__(self) -> str:
         weights = sum(len(table.weights) for table in self.tables)
-        return f"<Model: {self.model_type}, to {self.schema.task.name}, {weights:,} weights>"
+        tagger = f", with {self.tagger!r}" if self.tagger else ""
+        return (
+            f"<Model: {self.model_type}, to {self.schema.task.name}, {weights:,} weights{tagger}>"
+        )

@@ -35,7 +35,9 @@ class Settings:
     """None leaves the choice to the feature store, the `init` model, the templates or the task."""
 
     task: str | None = _feature_option(
-        None, registry.TASKS, "Cut text into words (the default), or tag tokens."
+        None,
+        (*registry.TASKS, "pos"),
+        "Cut text into words (the default), tag tokens, or cut and tag words.",
     )
     templates: File | None = _feature_option(
         None, str, "A template file, ours or CRF++'s, or a preset: default or classic.", "FILE"

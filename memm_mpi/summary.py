@@ -27,7 +27,7 @@ def summarise(model: ModelContents) -> dict[str, Any]:
         for row, previous in enumerate([*schema.tags, "<start>"])
     }
     summary = {
-        "format_version": schema.format_version,
+        "format_version": model.format_version,
         "task": schema.task.name,
         "model_type": model.model_type,
         "tags": list(schema.tags),
@@ -41,5 +41,7 @@ def summarise(model: ModelContents) -> dict[str, Any]:
         "transitions": transitions,
         "adaptations": [],
     } | model.training
+    if model.tagger:
+        summary["tagger"] = summarise(model.tagger)
     # A setting such as tol may be infinite, which JSON cannot say.
     return json.loads(json.dumps(summary), parse_constant=lambda _: None)

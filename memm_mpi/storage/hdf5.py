@@ -81,7 +81,7 @@ def writing(path: File, kind: str, header: dict[str, Any], version: int = 1) -> 
     ):
         file.attrs["format"] = np.bytes_(_PREFIX + kind)
         file.attrs["format_version"] = version
-        write_strings(file, "header", [json.dumps(header)])
+        write_header(file, header)
         yield file
 
 
@@ -97,7 +97,7 @@ def reading(path: File, kind: str) -> Iterator[tuple[h5py.File, dict[str, Any]]]
         h5py.File(stream, "r") as file,
     ):
         _check_kind(file, path, kind)
-        yield file, json.loads(read_strings(file, "header")[0])
+        yield file, read_header(file)
 
 
 @contextmanager
@@ -137,7 +137,7 @@ def _check_kind(file: h5py.File, path: File, kind: str) -> None:
         )
 
 
-def create(file: h5py.File, name: str, shape: tuple[int, ...], dtype: Any) -> h5py.Dataset:
+def create(file: h5py.Group, name: str, shape: tuple[int, ...], dtype: Any) -> h5py.Dataset:
     if 0 in shape:
         return file.create_dataset(name, shape, dtype)
     # Even chunks, because the last is stored whole however little it holds.
@@ -149,7 +149,7 @@ def create(file: h5py.File, name: str, shape: tuple[int, ...], dtype: Any) -> h5
 class Appender:
     """Fills a new dataset from its start. Chunks go to the file whole, and are never read back."""
 
-    def __init__(self, file: h5py.File, name: str, shape: tuple[int, ...], dtype: Any) -> None:
+    def __init__(self, file: h5py.Group, name: str, shape: tuple[int, ...], dtype: Any) -> None:
         self._dataset = dataset = create(file, name, shape, dtype)
         self._chunk_shape = dataset.chunks or shape
         self._chunk_bytes = math.prod(self._chunk_shape) * dataset.dtype.itemsize
@@ -178,11 +178,11 @@ class Appender:
         self._filled = 0
 
 
-def write(file: h5py.File, name: str, array: Array) -> None:
+def write(file: h5py.Group, name: str, array: Array) -> None:
     Appender(file, name, array.shape, array.dtype).append(array)
 
 
-def has(file: h5py.File, name: str) -> bool:
+def has(file: h5py.Group, name: str) -> bool:
     """Without following any link, which could lead out of the file."""
     found = file
     for part in name.split("/"):
@@ -192,14 +192,14 @@ def has(file: h5py.File, name: str) -> bool:
     return True
 
 
-def dataset(file: h5py.File, name: str, dtype: Any, shape: Sequence[int | None]) -> h5py.Dataset:
+def dataset(file: h5py.Group, name: str, dtype: Any, shape: Sequence[int | None]) -> h5py.Dataset:
     """A dataset of this type and shape (None for any length) that lies wholly within the file."""
     if not has(file, name):
         raise ValueError(f"{name} is missing, or is a link")
     found = file[name]
     if found.is_virtual or found.external:
         raise ValueError(f"{name} is stored in another file")
-    if found.nbytes > limits.FILE_EXPANSION * file.id.get_filesize():
+    if found.nbytes > limits.FILE_EXPANSION * file.file.id.get_filesize():
         raise ValueError(f"{name} declares {found.nbytes:,} bytes, far more than the file holds")
     lengths = zip(shape, found.shape, strict=False)
     fits = found.ndim == len(shape) and all(wanted in (None, got) for wanted, got in lengths)
@@ -218,15 +218,23 @@ def _is_complete(found: h5py.Dataset) -> bool:
     return found.id.get_num_chunks() == math.prod(grid)
 
 
-def read(file: h5py.File, name: str, dtype: Any, *shape: int | None) -> Array:
+def read(file: h5py.Group, name: str, dtype: Any, *shape: int | None) -> Array:
     return np.asarray(dataset(file, name, dtype, shape)[...], dtype)
 
 
-def write_strings(file: h5py.File, name: str, strings: Sequence[str]) -> None:
+def write_strings(file: h5py.Group, name: str, strings: Sequence[str]) -> None:
     """As UTF-8 lines. HDF5's own strings can hold neither NUL nor a checksum."""
     text = "\n".join([*strings, ""])
     write(file, name, np.frombuffer(text.encode("utf-8", "surrogatepass"), np.uint8))
 
 
-def read_strings(file: h5py.File, name: str) -> list[str]:
+def read_strings(file: h5py.Group, name: str) -> list[str]:
     return str(read(file, name, np.uint8, None).data, "utf-8", "surrogatepass").split("\n")[:-1]
+
+
+def write_header(file: h5py.Group, header: dict[str, Any]) -> None:
+    write_strings(file, "header", [json.dumps(header)])
+
+
+def read_header(file: h5py.Group, prefix: str = "") -> dict[str, Any]:
+    return json.loads(read_strings(file, f"{prefix}header")[0])

@@ -21,7 +21,10 @@ from memm_mpi.storage import checks, hdf5
 from memm_mpi.storage.schema_group import read_schema, write_schema
 from memm_mpi.storage.version1 import table_order
 
+_Pieces = Iterator[tuple[int, TableWeights]]
+
 _KIND = "model"
+_TAGGER = "tagger"  # A group that is laid out as a whole model's file is.
 _NUMBERS_AT_ONCE, _NO_LIMIT = 1 << 18, 1 << 62
 # What decoding and `inspect` rely on.
 _HEADER = {
@@ -42,28 +45,41 @@ _ADAPTATION = {
 
 
 def write_model(model: ModelContents, path: File) -> None:
-    sizes = [TableSize(len(table.values), len(table.weights)) for table in model.tables]
-    pieces = ((index, model.tables[index]) for index in table_order(model.schema.templates))
-    write_model_in_pieces(model, TablePieces(sizes, pieces), path)
+    write_model_in_pieces(model, _in_pieces(model), path)
 
 
 @signals_held()
 def write_model_in_pieces(model: ModelContents, tables: TablePieces, path: File) -> None:
     """`tables` stands in for the model's own."""
-    schema = model.schema
-    header = {"model_type": model.model_type, "temperature": model.temperature} | model.training
+    with hdf5.writing(path, _KIND, _header(model), model.format_version) as file:
+        _write_part(file, model, tables, path)
+        if tagger := model.tagger:
+            hdf5.write_header(group := file.create_group(_TAGGER), _header(tagger))
+            _write_part(group, tagger, _in_pieces(tagger), path)
+
+
+def _in_pieces(model: ModelContents) -> TablePieces:
+    sizes = [TableSize(len(table.values), len(table.weights)) for table in model.tables]
+    pieces = ((index, model.tables[index]) for index in table_order(model.schema.templates))
+    return TablePieces(sizes, pieces)
+
+
+def _header(model: ModelContents) -> dict[str, Any]:
+    return {"model_type": model.model_type, "temperature": model.temperature} | model.training
+
+
+def _write_part(file: h5py.Group, model: ModelContents, tables: TablePieces, path: File) -> None:
     _require_bounded(model.transitions.scores, path)
-    with hdf5.writing(path, _KIND, header, schema.format_version) as file:
-        write_schema(file, schema)
-        for name, array in model.transitions._asdict().items():
-            hdf5.write(file, f"transitions/{name}", array)
-        fields: dict[int, dict[str, hdf5.Appender]] = {}
-        for index, piece in tables.pieces:
-            _require_bounded(piece.weights, path)
-            if index not in fields:
-                fields[index] = _create_table(file, schema, index, tables.sizes[index], piece)
-            for name, field in fields[index].items():
-                field.append(getattr(piece, name))
+    write_schema(file, model.schema)
+    for name, array in model.transitions._asdict().items():
+        hdf5.write(file, f"transitions/{name}", array)
+    fields: dict[int, dict[str, hdf5.Appender]] = {}
+    for index, piece in tables.pieces:
+        _require_bounded(piece.weights, path)
+        if index not in fields:
+            fields[index] = _create_table(file, model.schema, index, tables.sizes[index], piece)
+        for name, field in fields[index].items():
+            field.append(getattr(piece, name))
 
 
 def _require_bounded(weights: Array, path: File) -> None:
@@ -74,7 +90,7 @@ def _require_bounded(weights: Array, path: File) -> None:
 
 
 def _create_table(
-    file: h5py.File, schema: Schema, index: int, size: TableSize, like: TableWeights
+    file: h5py.Group, schema: Schema, index: int, size: TableSize, like: TableWeights
 ) -> dict[str, hdf5.Appender]:
     group = f"tables/{table_order(schema.templates).index(index)}"
     names = [template.name for template in schema.templates.tables[index].templates]
@@ -92,26 +108,48 @@ def _create_table(
 
 def read_model(path: File) -> ModelContents:
     with reading_model(path, _NO_LIMIT) as (outline, pieces):
-        tables = dict(pieces)
-        return replace(outline, tables=[tables[index] for index in sorted(tables)])
+        return _whole(outline, pieces)
 
 
 @contextmanager
 def reading_model(
     path: File, at_once: int = _NUMBERS_AT_ONCE
-) -> Iterator[tuple[ModelContents, Iterator[tuple[int, TableWeights]]]]:
+) -> Iterator[tuple[ModelContents, _Pieces]]:
     """The model without tables, and each table's index with its pieces, in the file's order."""
     with hdf5.reading(path, _KIND) as (file, header):
-        _check_header(header)
-        schema = read_schema(file)
-        transitions = _read_transitions(file, schema)
-        model_type, temperature = header.pop("model_type"), float(header.pop("temperature"))
-        pieces = (
-            (index, piece)
-            for number, index in enumerate(table_order(schema.templates))
-            for piece in _read_table(file, f"tables/{number}", schema, index, at_once)
-        )
-        yield ModelContents(schema, model_type, [], transitions, temperature, header), pieces
+        outline, pieces = _read_part(file, header, at_once)
+        yield replace(outline, tagger=_read_tagger(file, outline.schema)), pieces
+
+
+def _whole(outline: ModelContents, pieces: _Pieces) -> ModelContents:
+    tables = dict(pieces)
+    return replace(outline, tables=[tables[index] for index in sorted(tables)])
+
+
+def _read_part(
+    file: h5py.Group, header: dict[str, Any], at_once: int
+) -> tuple[ModelContents, _Pieces]:
+    _check_header(header)
+    schema = read_schema(file)
+    transitions = _read_transitions(file, schema)
+    model_type, temperature = header.pop("model_type"), float(header.pop("temperature"))
+    pieces = (
+        (index, piece)
+        for number, index in enumerate(table_order(schema.templates))
+        for piece in _read_table(file, f"tables/{number}", schema, index, at_once)
+    )
+    return ModelContents(schema, model_type, [], transitions, temperature, header), pieces
+
+
+def _read_tagger(file: h5py.Group, schema: Schema) -> ModelContents | None:
+    if file.get(_TAGGER, getlink=True) is None:
+        return None
+    header = hdf5.read_header(file, f"{_TAGGER}/")  # This refuses a link.
+    tagger = _whole(*_read_part(file[_TAGGER], header, _NO_LIMIT))
+    shape = schema.task.name, tagger.schema.task.name, tagger.schema.columns.width
+    if shape != ("segment", "tag", 1):
+        raise ValueError("its tagger cannot tag the words that it cuts")
+    return tagger
 
 
 def _check_header(header: dict[str, Any]) -> None:
@@ -125,7 +163,7 @@ def _check_header(header: dict[str, Any]) -> None:
         raise ValueError("its header is impossible: lists that go together differ in length")
 
 
-def _read_transitions(file: h5py.File, schema: Schema) -> Transitions:
+def _read_transitions(file: h5py.Group, schema: Schema) -> Transitions:
     size = len(schema.tags) + 1
     scores = hdf5.read(file, "transitions/scores", np.float32, size, size - 1)
     counts = hdf5.read(file, "transitions/counts", np.int64, size, size)
@@ -139,7 +177,7 @@ def _read_transitions(file: h5py.File, schema: Schema) -> Transitions:
 
 
 def _read_table(
-    file: h5py.File, group: str, schema: Schema, index: int, at_once: int
+    file: h5py.Group, group: str, schema: Schema, index: int, at_once: int
 ) -> Iterator[TableWeights]:
     """At least one piece, each with about `at_once` weights or, if sparse, bytes of `observed`."""
     table, is_sparse = schema.templates.tables[index], hdf5.has(file, "tables/0/observed")

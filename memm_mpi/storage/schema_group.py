@@ -27,7 +27,7 @@ _ALWAYS_PRESENT = {
 class _Group:
     """The `Archive` in which columns save themselves."""
 
-    def __init__(self, file: h5py.File) -> None:
+    def __init__(self, file: h5py.Group) -> None:
         self._file = file
 
     def __contains__(self, name: str) -> bool:
@@ -46,7 +46,7 @@ class _Group:
         hdf5.write_strings(self._file, f"schema/{name}", strings)
 
 
-def write_schema(file: h5py.File, schema: Schema) -> None:
+def write_schema(file: h5py.Group, schema: Schema) -> None:
     group = _Group(file)
     group.write_strings("templates", format_templates(schema.templates))
     group.write_strings("tags", schema.tags)
@@ -57,7 +57,7 @@ def write_schema(file: h5py.File, schema: Schema) -> None:
     file["schema"].attrs.update(task=np.bytes_(schema.task.name), width=schema.columns.width)
 
 
-def read_schema(file: h5py.File) -> Schema:
+def read_schema(file: h5py.Group) -> Schema:
     group = _Group(file)
     tags = tuple(group.read_strings("tags"))
     attributes = file["schema"].attrs

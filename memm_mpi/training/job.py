@@ -1,8 +1,9 @@
 """A training job from start to finish. Every rank runs all of it."""
 
 import logging
+import os
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from threading import Event
 from typing import Any
 
@@ -57,11 +58,27 @@ class Job:
 
     def train(self, corpus: Corpus) -> Model | None:
         """The model on rank 0, and None elsewhere."""
+        if self.settings.task == "pos":
+            return self._train_both(corpus)
         return self._train(corpus, None).assemble()
+
+    def _train_both(self, corpus: Any) -> Model | None:
+        words = corpus
+        if self.comm.is_root and not isinstance(corpus, str | os.PathLike):
+            words = corpus = list(corpus)
+            if not all(isinstance(item, str | os.PathLike) for item in corpus):
+                words = [[row[0] for row in rows] for rows in corpus]
+        tagger = replace(self, settings=replace(self.settings, task="tag")).train(corpus)
+        model = replace(self, settings=replace(self.settings, task="segment")).train(words)
+        return model and replace(model, tagger=tagger)
 
     def train_into(self, corpus: Corpus, path: File) -> dict[str, Any]:
         """Write the model, which no rank ever holds whole. Returns its log."""
         self.comm.from_root(lambda: check_writable(path))
+        if self.settings.task == "pos":
+            both = self._train_both(corpus)
+            self.comm.from_root(lambda: both.save(path) if both else None)
+            return self.comm.broadcast(both.training if both else {})
         model = self._train(corpus, path)
         model.save(path)
         return model.outline.training
