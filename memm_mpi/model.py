@@ -2,9 +2,10 @@
 
 import os
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from memm_mpi.contents import ModelContents
+from memm_mpi.errors import InputError
 from memm_mpi.storage.model_file import read_model, write_model
 from memm_mpi.summary import summarise
 
@@ -35,3 +36,13 @@ class Model(ModelContents):
         return (
             f"<Model: {self.model_type}, to {self.schema.task.name}, {weights:,} weights{tagger}>"
         )
+
+
+def tagger_of(model: Model) -> Model:
+    """What tags the words that `model` cuts."""
+    if model.tagger:
+        return cast(Model, model.tagger)
+    raise InputError(
+        "this model gives no parts of speech. Use the stock model, or train one on a word/POS"
+        ' corpus with --task pos (in Python, task="pos")'
+    )

@@ -9,10 +9,13 @@ from memm_mpi.cli import options
 from memm_mpi.cli.output import json_line, open_output, say
 from memm_mpi.cli.score_tables import comparison_tables, score_tables
 from memm_mpi.cli.segment import make_segmenter
+from memm_mpi.errors import InputError
 from memm_mpi.settings import flag
 
 if TYPE_CHECKING:
     from memm_mpi import Model
+
+_NEEDS_TAGS = "--pos needs parts of speech, as word/POS or CoNLL-U"
 
 
 @click.command()
@@ -45,6 +48,9 @@ if TYPE_CHECKING:
     type=click.IntRange(0),
     help="List the N commonest errors or, of two models, what the second mended and broke.",
 )
+@click.option(
+    "--pos", is_flag=True, help="Insist on tagged_f1. The stock model gives it only with this."
+)
 @options.segmenting
 @options.corpus_format
 @options.encoding
@@ -57,6 +63,7 @@ def evaluate(
     task: str | None,
     vocabulary: str | None,
     errors: int | None,
+    pos: bool,
     format: str | None,
     encoding: str,
     as_json: bool,
@@ -90,7 +97,7 @@ def evaluate(
     if models:
         _refuse_flags(["predicted_encoding"], "--predicted")
     if kind.needs_tags:
-        _refuse_flags(["vocabulary"], "segmentation")
+        _refuse_flags(["vocabulary", "pos"], "segmentation")
     if kind.needs_tags or predicted:
         _refuse_flags(segmenting, "-m with a segmentation model")
 
@@ -98,14 +105,14 @@ def evaluate(
     reading: dict[str, Any] = {"format": format, "encoding": encoding}
     if len(models) == 2:
         comparison = Comparison(kind.scorer(known), kind.scorer(known))
-        for answers in _answers(gold, models, reading, segmenting):
+        for answers in _answers(gold, models, pos, reading, segmenting):
             comparison.add(*answers)
         scores = comparison.scores() | (comparison.commonest_changes(errors) if errors else {})
         tables = comparison_tables(scores, model_paths)
     else:
         scorer = kind.scorer(known)
         if models:
-            for answers in _answers(gold, models, reading, segmenting):
+            for answers in _answers(gold, models, pos, reading, segmenting):
                 scorer.add(*answers)
         else:
             reading["predicted_encoding"] = predicted_encoding
@@ -113,15 +120,22 @@ def evaluate(
                 say(f"memm-mpi: warning: {note}")
         scores = scorer.scores() | ({"errors": scorer.commonest_errors(errors)} if errors else {})
         tables = score_tables(scores)
+        if pos and "tagged_f1" not in scores:
+            raise InputError(f"{_NEEDS_TAGS}, in {gold[0]} and in the prediction")
     with open_output() as stream:
         stream.write(json_line(scores) if as_json else "\n".join(tables))
 
 
 def _answers(
-    gold: Sequence[str], models: list["Model"], reading: dict[str, Any], segmenting: dict[str, Any]
+    gold: Sequence[str],
+    models: list["Model"],
+    pos: bool,
+    reading: dict[str, Any],
+    segmenting: dict[str, Any],
 ) -> Iterator[list[list[str]]]:
     """For each sentence, the gold's answer and then each model's."""
     from memm_mpi.corpus import CorpusReader
+    from memm_mpi.corpus.tagged_words import parse_tagged_words
     from memm_mpi.decoding.decoders import DECODERS
 
     kind = models[0].schema.task
@@ -129,12 +143,21 @@ def _answers(
         DECODERS[kind.name](model) if kind.needs_tags else make_segmenter(model, **segmenting)
         for model in models
     ]
+    tagging = [pos or model.tagger is not None for model in models]
     for block in CorpusReader(gold, needs_tags=kind.needs_tags, **reading).blocks():
         sentences = kind.parse(block)
-        by_model = (decoder.answers(sentences, block.source) for decoder in decoders)
-        for pairs in zip(*by_model, strict=True):
+        tagged = parse_tagged_words(block) if any(tagging) else None
+        if pos and tagged is None:
+            raise InputError(f"{_NEEDS_TAGS}, and {block.source} has none")
+        by_model = (
+            decoder.tagged_answers(tagged)
+            if tagged and tags
+            else decoder.answers(sentences, block.source)
+            for decoder, tags in zip(decoders, tagging, strict=True)
+        )
+        for number, pairs in enumerate(zip(*by_model, strict=True)):
             truths, answers = zip(*pairs, strict=True)
-            yield [truths[0], *answers]
+            yield [tagged[number] if tagged else truths[0], *answers]
 
 
 def _refuse_flags(names: Iterable[str], purpose: str) -> None:

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 @click.option(
     "--field", metavar="NAME", help="Read JSON lines, cut this field, and add the key `words`."
 )
+@click.option("--pos", is_flag=True, help="Give parts of speech too, as word/POS.")
 @click.option("--search", is_flag=True, help="Also give the overlapping words that an index needs.")
 @options.nbest
 @options.segmenting
@@ -42,6 +43,7 @@ def segment(
     delimiter: str,
     to: str,
     field: str | None,
+    pos: bool,
     search: bool,
     nbest: int | None,
     encoding: str,
@@ -70,8 +72,12 @@ def segment(
         check_nbest(nbest)
         if search or field is not None:
             raise InputError(f"give --nbest or {'--search' if search else '--field'}, not both")
+    if pos and (search or nbest):
+        raise InputError(f"give --pos or {'--search' if search else '--nbest'}, not both")
     segmenter = make_segmenter(Model.load(model), **segmenting)
-    form = Form(segmenter, delimiter, to, field, search, nbest)
+    if pos:
+        segmenter.require_tagger()  # Before any output is opened, or any rank is sent the model.
+    form = Form(segmenter, delimiter, to, field, pos, search, nbest)
 
     pool = rank_pool(files or ["-"])
     inputs = (read_pieces(each.sources, encoding, nbest or 1) for each in destinations)

@@ -20,6 +20,7 @@ class Form:
     delimiter: str
     to: str
     field: str | None
+    pos: bool
     search: bool
     nbest: int | None
 
@@ -34,6 +35,8 @@ class Form:
                 yield from ranked(line, self.nbest)
         elif self.to == "jsonl":
             yield from (json_line({"tokens": self._tokens(line)}) for line in piece.lines())
+        elif self.pos:
+            yield "".join(map(self._tagged_line, piece.lines()))
         elif self.search:
             yield from (self.delimiter.join(self._words(line)) + "\n" for line in piece.lines())
         else:
@@ -46,14 +49,26 @@ class Form:
         cut = self.segmenter.cut_for_search if self.search else self.segmenter.cut
         return [word for word in cut(text) if not word.isspace()]
 
+    def _tags(self, text: str) -> list[str]:
+        return [tag for _, tag in self.segmenter.tag_words(text)]
+
+    def _tagged_line(self, line: str) -> str:
+        return self.delimiter.join(map("/".join, self.segmenter.tag_words(line))) + "\n"
+
     def _tokens(self, text: str) -> list[dict[str, Any]]:
-        return [
+        tokens = [
             {"word": word, "start": start, "end": end, "probability": round(probability, 6)}
             for word, start, end, probability in self.segmenter.scored_tokens(text, self.search)
         ]
+        if self.pos:
+            for token, (_, tag) in zip(tokens, self.segmenter.tag(text), strict=True):
+                token["tag"] = tag
+        return tokens
 
     def _records(self, piece: Piece, field: str) -> Iterator[str]:
         answers: dict[str, Callable[[str], Any]] = {"words": self._words}
+        if self.pos:
+            answers["tags"] = self._tags
         if self.to == "jsonl":
             answers["tokens"] = self._tokens
         for number, line in piece.numbered_lines():

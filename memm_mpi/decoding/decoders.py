@@ -7,6 +7,7 @@ import numpy as np
 
 from memm_mpi.arrays import U32x2, to_codes
 from memm_mpi.corpus import Segmented, Tagged, join_words
+from memm_mpi.corpus.tagged_words import TaggedWords
 from memm_mpi.decoding.ranked_cuts import ranked_cuts
 from memm_mpi.decoding.segmenter import Segmenter
 from memm_mpi.decoding.tagger import Tagger
@@ -34,6 +35,12 @@ class TextDecoder(Segmenter):
 
         return "".join(self._cutter().cut_lines(lines, delimiter, one_line))
 
+    def require_tagger(self) -> None:
+        self._load_tagger()
+
+    def tag_words(self, text: str) -> list[tuple[str, str]]:
+        return [pair for pair in self.tag(text) if not pair[0].isspace()]
+
     def scored_tokens(self, text: str, search: bool) -> list[tuple[str, int, int, float]]:
         tokens = self.tokenize(text, "search" if search else "default")
         probabilities = self._probabilities(text, tokens)
@@ -49,6 +56,11 @@ class TextDecoder(Segmenter):
         for words in gold.sentences():
             tokens = ("".join(token.split()) for token in self.cut(join_words(words)))
             yield words, [token for token in tokens if token]
+
+    def tagged_answers(self, gold: list[TaggedWords]) -> Answers:
+        for words in gold:
+            pairs = (("".join(token.split()), tag) for token, tag in self.tag(join_words(words)))
+            yield words, TaggedWords(pair for pair in pairs if pair[0])
 
     def trace(self, text: str) -> Trace:
         words = self._lattice(text)

@@ -1,5 +1,7 @@
 """A user's words, as a table of their prefixes that compiled code can search."""
 
+import re
+import sys
 from enum import IntEnum
 
 import numpy as np
@@ -12,6 +14,7 @@ from memm_mpi.kernels.locks import linking
 # A prefix's payload is its `Use`, if it is a word, and these bits.
 USE_BITS, GOES_ON, _TAKEN = 3, 4, 8
 _LEAST_ROOM = 2048  # A roomy table has few collisions, and each is a mispredicted branch.
+_TAG = re.compile(r"[^\s/]+")  # Any other could not be told from its word in `word/POS`.
 
 NO_WORDS: U64x2 = np.zeros((0, 2), np.uint64)
 
@@ -28,11 +31,17 @@ class Dictionary:
 
     def __init__(self) -> None:
         self.entries: dict[str, Use] = {}
+        self.tags: dict[str, str] = {}
         self._pending: list[str] = []
         self._prefixes, self._room = NO_WORDS, 0
 
-    def add(self, word: str, use: Use) -> None:
+    def add(self, word: str, use: Use, tag: object = None) -> None:
+        """With no tag, or a table's NaN for one, the word keeps any that it has."""
         self.entries[word] = use
+        if use is Use.NONE or use is Use.NEVER:
+            self.tags.pop(word, None)
+        elif isinstance(tag, str) and _TAG.fullmatch(tag := tag.strip()):
+            self.tags[word] = sys.intern(tag)
         self._pending.append(word)
 
     def remove(self, word: str) -> None:

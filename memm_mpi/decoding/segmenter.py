@@ -4,6 +4,7 @@ import logging
 import threading
 import warnings
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -15,12 +16,13 @@ from memm_mpi.corpus.word_lists import WordSource, name_of_word_list, read_word_
 from memm_mpi.decoding.dictionary import NO_WORDS, Dictionary, Use
 from memm_mpi.decoding.engine import Cutter, make_engine
 from memm_mpi.decoding.gaps import CUT
+from memm_mpi.decoding.parts_of_speech import PartsOfSpeech
 from memm_mpi.decoding.ranked_cuts import ranked_cuts
 from memm_mpi.decoding.rules import RULES, find_overrides
 from memm_mpi.decoding.search import likely_words, listed_words
 from memm_mpi.decoding.word_lattice import WordLattice, word_lattice
 from memm_mpi.errors import InputError
-from memm_mpi.model import Model
+from memm_mpi.model import Model, tagger_of
 from memm_mpi.settings import File
 
 _log = logging.getLogger("memm_mpi")
@@ -31,7 +33,7 @@ class Segmenter:
 
     `rules` names what is kept whole (`numbers`, `ascii` runs of letters and digits, and `links`)
     or apart (`punctuation`). A segmenter may be shared between threads, and pickles with its
-    added words.
+    added words and their tags.
     """
 
     def __init__(self, model: Model, *, rules: Iterable[str] = RULES) -> None:
@@ -44,6 +46,7 @@ class Segmenter:
         self._model, self._dictionary, self._local = model, Dictionary(), threading.local()
         self._engine = make_engine(model, self._rules)
         self._lexicon: frozenset[str] | None = None
+        self._parts_of_speech: PartsOfSpeech | None = None
 
     @classmethod
     def load(cls, path: File | None = None, *, rules: Iterable[str] = RULES) -> "Segmenter":
@@ -65,6 +68,16 @@ class Segmenter:
         if isinstance(texts, str):
             raise TypeError("cut_batch takes several texts. For one, use cut")
         return [self.cut(text) for text in texts]
+
+    def tag(self, text: str) -> list[tuple[str, str]]:
+        """Each token of `cut(text)` with its part of speech. That of whitespace is `x`.
+
+        The stock model's tagger is built on first use.
+        """
+        tokens = self.cut(text)
+        parts_of_speech = self._parts_of_speech or self._load_tagger()
+        tags = parts_of_speech.of_tokens(text, tokens, self._dictionary.tags)
+        return list(zip(tokens, tags, strict=True))
 
     def cut_for_search(self, text: str) -> list[str]:
         """The tokens, the listed words inside them, and other likely words, by start and end."""
@@ -94,16 +107,16 @@ class Segmenter:
     def add_word(
         self, word: str, freq: int | None = None, tag: str | None = None, *, force: bool = False
     ) -> None:
-        """Favour `word`, or with `force` always make it one token.
+        """Favour `word`, or with `force` always make it one token. `tag` is its part of speech.
 
-        As in jieba, a `freq` of 0 means "never one word". Other frequencies and `tag` are unused.
+        As in jieba, a `freq` of 0 means "never one word". Other frequencies are all alike.
         """
         if not isinstance(word, str):
             raise _not_text(word)
         if not word.strip():
             raise InputError("a word cannot be empty")
         # jieba's users pass frequencies straight from a split line, as strings.
-        if problem := self._add(word.strip(), None if freq is None else float(freq), force):
+        if problem := self._add(word.strip(), None if freq is None else float(freq), tag, force):
             warnings.warn(problem, stacklevel=2)
 
     def del_word(self, word: str) -> None:
@@ -118,15 +131,15 @@ class Segmenter:
         `path` may also be an open file, or an iterable of lines or of `add_word`'s arguments.
         """
         name, entries = name_of_word_list(path), list(read_word_list(path, encoding))
-        for word, frequency, line, _ in entries:
-            if problem := self._add(word, frequency, force):
+        for word, frequency, line, tag in entries:
+            if problem := self._add(word, frequency, tag, force):
                 warnings.warn(f"{name}, line {line}: {problem}", stacklevel=2)
         # In some published lists 0 is only a count.
         if forbidden := len({entry.word for entry in entries if entry.frequency == 0}):
             words = "1 word" if forbidden == 1 else f"{forbidden:,} words"
             _log.info('%s forbids %s: frequency 0 means "never one word".', name, words)
 
-    def _add(self, word: str, frequency: float | None, force: bool) -> str | None:
+    def _add(self, word: str, frequency: float | None, tag: str | None, force: bool) -> str | None:
         """Returns what is wrong with the entry, if anything."""
         use = Use.NEVER if frequency == 0 else Use.FORCED if force else Use.SOFT
         if use is Use.NEVER:
@@ -137,7 +150,7 @@ class Segmenter:
             return f"{word[:40]!r} has no effect: {obstacle}"
         if len(word) > limits.FORCED_WORD_LENGTH:
             return f"an entry is skipped: it has over {limits.FORCED_WORD_LENGTH} characters"
-        self._dictionary.add(word, use)
+        self._dictionary.add(word, use, tag)
         return None
 
     def _obstacle(self, word: str, use: Use) -> str | None:
@@ -186,6 +199,13 @@ class Segmenter:
             scores, origins, len(text), matches, engine.bonuses, engine.chain, temperature
         )
 
+    def _load_tagger(self) -> PartsOfSpeech:
+        tagger = tagger_of(self._model)
+        # A pickle then carries it, so that no worker or rank need build the stock model's.
+        self._model = replace(self._model, tagger=tagger)
+        self._parts_of_speech = PartsOfSpeech(tagger)
+        return self._parts_of_speech
+
     def _cutter(self) -> Cutter:
         prefixes, cutter = self._dictionary.prefixes(), getattr(self._local, "cutter", None)
         if cutter is None or cutter.prefixes is not prefixes:
@@ -194,12 +214,14 @@ class Segmenter:
 
     def __getstate__(self) -> dict[str, Any]:
         words = {word: int(use) for word, use in self._dictionary.entries.copy().items()}
-        return {"model": self._model, "rules": self._rules, "words": words}
+        tags = self._dictionary.tags.copy()
+        return {"model": self._model, "rules": self._rules, "words": words, "tags": tags}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Segmenter.__init__(self, state["model"], rules=state["rules"])
+        tags = state.get("tags", {})  # The first release kept none.
         for word, use in state["words"].items():
-            self._dictionary.add(word, Use(use))
+            self._dictionary.add(word, Use(use), tags.get(word))
 
 
 def _not_text(value: object) -> TypeError:

@@ -1,11 +1,12 @@
 """Scoring a file of predictions against a gold file."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import NamedTuple
 from unicodedata import normalize
 
 from memm_mpi.corpus import CorpusReader, Source, name_of, parse_segmented, parse_tagged
+from memm_mpi.corpus.tagged_words import TaggedWords, parse_tagged_words
 from memm_mpi.errors import InputError
 from memm_mpi.evaluation.alignment import align, recut
 from memm_mpi.evaluation.tags import NO_TAG, TagScorer
@@ -41,10 +42,28 @@ def score_prediction(
     for differs, run in groupby(pairs, _differs):
         # Neighbours that differ are scored as one, since a character may have moved between them.
         for group in [list(run)] if differs else ([pair] for pair in run):
-            gold_words = [word for truth, _ in group for word in truth.answer]
-            words = [word for _, guess in group for word in guess.answer]
-            scorer.add(gold_words, recut("".join(gold_words), words) if differs else words)
+            gold_words, words = map(_joined, zip(*group, strict=True))
+            scorer.add(gold_words, _laid_on("".join(gold_words), words) if differs else words)
     return notes
+
+
+def _joined(sentences: Sequence[_Sentence]) -> list[str]:
+    answers = [sentence.answer for sentence in sentences]
+    tagged = [answer for answer in answers if isinstance(answer, TaggedWords)]
+    if len(tagged) < len(answers):
+        return [word for answer in answers for word in answer]
+    return TaggedWords(pair for each in tagged for pair in zip(each, each.tags, strict=True))
+
+
+def _laid_on(text: str, words: list[str]) -> list[str]:
+    """Each piece of `text` has the tag, if any, that `words` give to its first character."""
+    pieces = recut(text, words)
+    if not isinstance(words, TaggedWords):
+        return pieces
+    tags = [tag for word, tag in zip(words, words.tags, strict=True) for _ in word]
+    tag_at = {at: tags[own] for own, at in align(text, "".join(words)).items()}
+    starts = accumulate(map(len, pieces), initial=0)
+    return TaggedWords(zip(pieces, (tag_at.get(at, NO_TAG) for at in starts), strict=False))
 
 
 def score_tag_prediction(
@@ -115,7 +134,7 @@ def _sentences(reader: CorpusReader) -> Iterator[_Sentence]:
     # The smallest blocks hold one sentence each, which gives every sentence its line number.
     for block in reader.blocks(lambda: 1):
         if not reader.needs_tags:
-            for words in parse_segmented(block).sentences():
+            for words in parse_tagged_words(block) or parse_segmented(block).sentences():
                 yield _Sentence(block.first_line, "".join(words), words)
         elif (part := parse_tagged(block)).tags:
             yield _Sentence(block.first_line, part.columns[0], part.tags)

@@ -2,18 +2,22 @@
 
 from collections import Counter
 from collections.abc import Container, Iterator
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 
 from memm_mpi.arrays import Array
+from memm_mpi.corpus.tagged_words import TaggedWords
 from memm_mpi.errors import InputError
 from memm_mpi.evaluation.measures import Confusions, Mistake, commonest, precision_recall_f1, ratio
 
 
 class WordScorer:
-    """A gold word is out of vocabulary (OOV) if `vocabulary` does not hold it."""
+    """A gold word is out of vocabulary (OOV) if `vocabulary` does not hold it.
+
+    Tags are scored too, if both sides of every sentence are `TaggedWords`.
+    """
 
     def __init__(self, vocabulary: Container[str] | None = None) -> None:
         self._vocabulary = vocabulary
@@ -22,6 +26,7 @@ class WordScorer:
         self._predicted = 0
         self._errors: Confusions = Counter()
         self._f1_fractions: list[tuple[int, int]] = []
+        self._tagged_fractions: list[tuple[int, int]] = []
 
     def add(self, gold: list[str], predicted: list[str]) -> list[Mistake]:
         """Score two segmentations of one sentence, neither with whitespace tokens."""
@@ -39,6 +44,9 @@ class WordScorer:
                 mistakes.append(Mistake(positions, (tuple(gold_words), tuple(predicted_words))))
         self._errors.update(mistake.confusion for mistake in mistakes)
         self._f1_fractions.append((2 * correct, len(gold) + len(predicted)))
+        if isinstance(gold, TaggedWords) and isinstance(predicted, TaggedWords):
+            agreed = _tagged_spans(gold) & _tagged_spans(predicted)
+            self._tagged_fractions.append((2 * len(agreed), len(gold) + len(predicted)))
         return mistakes
 
     def scores(self) -> dict[str, Any]:
@@ -52,6 +60,7 @@ class WordScorer:
             iv_recall = ratio(correct - oov_correct, gold - oov)
         return {
             **precision_recall_f1(correct, gold, self._predicted),
+            **self._tagged_scores(),
             "oov_rate": oov_rate,
             "oov_recall": oov_recall,
             "iv_recall": iv_recall,
@@ -61,11 +70,25 @@ class WordScorer:
 
     def sentence_fractions(self) -> dict[str, Array]:
         """For each main score, what each sentence adds to its numerator and its denominator."""
-        return {"f1": np.array(self._f1_fractions)}
+        tagged = {"tagged_f1": np.array(self._tagged_fractions)} if self._has_tags() else {}
+        return {"f1": np.array(self._f1_fractions), **tagged}
 
     def commonest_errors(self, n: int) -> list[dict[str, Any]]:
         """Each error is the smallest stretch of text that the two sides cut differently."""
         return commonest(self._errors, n)
+
+    def _has_tags(self) -> bool:
+        return len(self._tagged_fractions) == len(self._f1_fractions) > 0
+
+    def _tagged_scores(self) -> dict[str, float]:
+        if not self._has_tags():
+            return {}
+        return {"tagged_f1": ratio(*np.sum(self._tagged_fractions, axis=0).tolist())}
+
+
+def _tagged_spans(words: TaggedWords) -> set[tuple[tuple[int, int], str]]:
+    spans = pairwise(accumulate(map(len, words), initial=0))
+    return set(zip(spans, words.tags, strict=True))
 
 
 def _between_shared_cuts(

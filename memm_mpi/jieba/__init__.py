@@ -5,12 +5,15 @@ have no effect here. docs/jieba.md lists all that differs.
 """
 
 import logging
-import re
 from collections.abc import Iterable, Iterator
 from os import PathLike
 from typing import IO
 
 from memm_mpi.errors import InputError
+from memm_mpi.jieba import posseg as posseg
+from memm_mpi.jieba.shared import SPACE as _SPACE
+from memm_mpi.jieba.shared import as_text as _text
+from memm_mpi.jieba.shared import parts_of as _parts_of
 from memm_mpi.jieba.shared import segmenter as _segmenter
 
 __all__ = [
@@ -26,9 +29,6 @@ __all__ = [
     "suggest_freq",
     "tokenize",
 ]
-
-# jieba gives no runs of whitespace, and programs rely on that when they drop " " and "\n".
-_SPACE = re.compile(r"\r\n|\s")
 
 
 def initialize(dictionary: str | PathLike[str] | None = None) -> None:
@@ -53,9 +53,7 @@ def lcut(
     tokens = _segmenter().cut_for_search(text) if cut_all else _segmenter().cut(text)
     if not _SPACE.search(text):
         return tokens
-    return [
-        part for token in tokens for part in (_SPACE.findall(token) if token.isspace() else [token])
-    ]
+    return [part for token in tokens for part in _parts_of(token)]
 
 
 def cut_for_search(sentence: str | bytes, HMM: bool = True) -> Iterator[str]:
@@ -115,11 +113,3 @@ def suggest_freq(segment: str | Iterable[str | bytes], tune: bool = False) -> in
 def setLogLevel(log_level: int | str) -> None:
     """Set the level of the logger `memm_mpi`, which reports the building of the stock model."""
     logging.getLogger("memm_mpi").setLevel(log_level)
-
-
-def _text(value: str | bytes) -> str:
-    if isinstance(value, str):
-        return value
-    if isinstance(value, (bytes, bytearray)):
-        return value.decode()
-    raise TypeError(f"expected a str or bytes, not {type(value).__name__}")

@@ -1,8 +1,12 @@
-"""The one segmenter behind every function of this package."""
+"""The one segmenter behind every function of this package, and jieba's ways with text."""
 
+import re
 import threading
 
 import memm_mpi
+
+# jieba gives no runs of whitespace, and programs rely on that when they drop " " and "\n".
+SPACE = re.compile(r"\r\n|\s")
 
 _segmenter: "memm_mpi.Segmenter | None" = None
 _loading = (
@@ -18,3 +22,15 @@ def segmenter() -> "memm_mpi.Segmenter":
             if _segmenter is None:
                 _segmenter = memm_mpi.Segmenter.load()
     return _segmenter
+
+
+def parts_of(token: str) -> list[str]:
+    return SPACE.findall(token) if token.isspace() else [token]
+
+
+def as_text(value: str | bytes) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, (bytes, bytearray)):
+        return value.decode()
+    raise TypeError(f"expected a str or bytes, not {type(value).__name__}")
