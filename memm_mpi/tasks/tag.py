@@ -11,7 +11,7 @@ from memm_mpi.tasks.task import Task
 
 def _default_templates(columns: Columns) -> TemplateSet:
     """Windows over each column, and the spelling of the first."""
-    lines = ["l2 = 0.3", f"{BIAS}[0]"]
+    lines = ["l2 = 0.3", "tol = 0.03", f"{BIAS}[0]"]
     for column in range(columns.width):
         lines += [f"c{column}[{offsets}]" for offsets in ("-2", "-1", "0", "1", "2", "-1,0", "0,1")]
     for column in range(1, columns.width):

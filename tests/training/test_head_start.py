@@ -23,9 +23,11 @@ def templates(tmp_path):
     return tmp_path / "templates"
 
 
-@pytest.mark.parametrize("model_type", ["factored", "crf"])
-def test_a_head_start_beats_three_iterations_without(corpus, templates, model_type):
-    options = {"templates": templates, "model_type": model_type, "tol": 0}
+@pytest.mark.parametrize(
+    "model_type, pairs", [("factored", "all"), ("crf", "all"), ("crf", "observed")]
+)
+def test_a_head_start_beats_three_iterations_without(corpus, templates, model_type, pairs):
+    options = {"templates": templates, "model_type": model_type, "pairs": pairs, "tol": 0}
     warm = train(corpus, max_iter=1, **options).summary()["objective"]
     cold = train(corpus, max_iter=3, l1=1e-6, **options).summary()["objective"]
     assert warm < cold

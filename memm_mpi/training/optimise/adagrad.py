@@ -21,7 +21,7 @@ POWER = 0.75
 
 
 def descend(objective: Objective, templates: TemplateSet) -> None:
-    """Move `x` from zero to near the minimum. Cells must be dense."""
+    """Move `x` from zero to near the minimum."""
     parameters = objective.parameters
     x, gradient = parameters.x, parameters.owned_gradient
     squares = np.full(len(x), _FIRST_SQUARE, np.float32)
@@ -30,6 +30,8 @@ def descend(objective: Objective, templates: TemplateSet) -> None:
         objective.add_batch_gradient(batch)
         objective.regulariser.sweep(_step, x, gradient, squares)
     layout = parameters.partition.layout
+    if layout.is_sparse:  # A tag with no weight could not move with the rest of its cell.
+        return
     for span in layout.spans[: len(templates.tables)]:  # The owned rows, but no transitions.
         _centre(parameters.weights[span], layout.tag_count)
 

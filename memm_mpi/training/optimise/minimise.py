@@ -62,10 +62,8 @@ def minimise(
 
 
 def _gains_from_head_start(config: Config, origin: Origin) -> bool:
-    # An L1 penalty would have to undo AdaGrad's dense weights, `--init` is a start already, and
-    # with observed pairs the passes cost as much as they save.
-    features = config.features
-    return is_worth_batching(origin) and not (config.l1 or features.init or features.is_sparse)
+    # An L1 penalty would have to undo AdaGrad's dense weights, and `--init` is a start already.
+    return is_worth_batching(origin) and not (config.l1 or config.features.init)
 
 
 def _save_if_due(
