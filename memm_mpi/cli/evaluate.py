@@ -77,7 +77,7 @@ def evaluate(
       memm-mpi evaluate gold.txt -m stock -m model.h5
     """
     from memm_mpi import Model
-    from memm_mpi.evaluation import Comparison
+    from memm_mpi.evaluation import Comparison, TagScorer
     from memm_mpi.tasks import TASKS
 
     if model_paths and predicted is not None:
@@ -106,7 +106,7 @@ def evaluate(
     if len(models) == 2:
         comparison = Comparison(kind.scorer(known), kind.scorer(known))
         for answers in _answers(gold, models, pos, reading, segmenting):
-            comparison.add(*answers)
+            comparison.add(*answers[:3])
         scores = comparison.scores() | (comparison.commonest_changes(errors) if errors else {})
         tables = comparison_tables(scores, model_paths)
     else:
@@ -119,6 +119,8 @@ def evaluate(
             for note in kind.score_file(gold[0], predicted, scorer, **reading):
                 say(f"memm-mpi: warning: {note}")
         scores = scorer.scores() | ({"errors": scorer.commonest_errors(errors)} if errors else {})
+        if errors and isinstance(scorer, TagScorer):
+            scores |= scorer.commonest_wrong_chunks(errors)
         tables = score_tables(scores)
         if pos and "tagged_f1" not in scores:
             raise InputError(f"{_NEEDS_TAGS}, in {gold[0]} and in the prediction")
@@ -133,7 +135,7 @@ def _answers(
     reading: dict[str, Any],
     segmenting: dict[str, Any],
 ) -> Iterator[list[list[str]]]:
-    """For each sentence, the gold's answer and then each model's."""
+    """For each sentence, the gold's answer, each model's, and the tokens if those are tags."""
     from memm_mpi.corpus import CorpusReader
     from memm_mpi.corpus.tagged_words import parse_tagged_words
     from memm_mpi.decoding.decoders import DECODERS
@@ -156,8 +158,8 @@ def _answers(
             for decoder, tags in zip(decoders, tagging, strict=True)
         )
         for number, pairs in enumerate(zip(*by_model, strict=True)):
-            truths, answers = zip(*pairs, strict=True)
-            yield [tagged[number] if tagged else truths[0], *answers]
+            truths, answers, *tokens = zip(*pairs, strict=True)
+            yield [tagged[number] if tagged else truths[0], *answers, *(each[0] for each in tokens)]
 
 
 def _refuse_flags(names: Iterable[str], purpose: str) -> None:

@@ -11,7 +11,11 @@ def score_tables(scores: dict[str, Any]) -> Iterator[str]:
     if types := scores.get("types"):
         rows = ([name, *map(_shown, each.values())] for name, each in types.items())
         yield table([["type", *next(iter(types.values()))], *rows])
-    if errors := scores.get("errors"):
+    if "missed" in scores:
+        for fault in "missed", "spurious":
+            chunks = ([each["count"], each["type"], each["text"]] for each in scores[fault])
+            yield table([[fault, "type", "text"], *chunks])
+    elif errors := scores.get("errors"):
         yield _error_table(errors, "count", "predicted")
 
 

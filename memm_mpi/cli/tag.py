@@ -1,14 +1,21 @@
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
 import click
 
 from memm_mpi.cli import options
 from memm_mpi.cli.output import open_output, refuse_feeding_back, refuse_overwriting
 from memm_mpi.cli.ranks import rank_pool
 
+if TYPE_CHECKING:
+    from memm_mpi import Model
+
 
 @click.command()
 @click.argument("files", metavar="[FILE]...", nargs=-1)
 @options.model
 @options.output
+@click.option("--raw", is_flag=True, help="Read raw text, and write its entities as JSON lines.")
 @options.nbest
 @click.option("--probabilities", is_flag=True, help="Write each tag as TAG/PROBABILITY.")
 @options.encoding
@@ -16,6 +23,7 @@ def tag(
     files: tuple[str, ...],
     model: str,
     output: str | None,
+    raw: bool,
     nbest: int | None,
     probabilities: bool,
     encoding: str,
@@ -27,21 +35,55 @@ def tag(
     \b
     Example:
       memm-mpi tag -m chunker.h5 test.txt
+      memm-mpi tag -m entities.h5 --raw news.txt
     """
-    from memm_mpi import Model, Tagger
-    from memm_mpi.cli.answers import answer_in_turn, answer_on_ranks, write_answers
-    from memm_mpi.cli.tag_forms import ColumnFile, TagForm
-    from memm_mpi.decoding.row_check import warn_if_running_text
+    from memm_mpi import Model
     from memm_mpi.lattice.sentence import check_nbest
 
+    if raw and (nbest is not None or probabilities):
+        raise click.UsageError("--raw takes no --nbest or --probabilities.")
     refuse_overwriting(output, [model])
     refuse_feeding_back(output, files)
     if nbest is not None:
         check_nbest(nbest)
-    loaded = Model.load(model)
-    form = TagForm(Tagger(loaded), nbest, probabilities)
-    sources = files or ("-",)
-    files_read = [ColumnFile(source, encoding, loaded.schema.columns.width) for source in sources]
+    loaded, sources = Model.load(model), files or ("-",)
+    if raw:
+        _find_entities(loaded, sources, output, encoding)
+    else:
+        _tag_rows(loaded, sources, output, encoding, nbest, probabilities)
+
+
+def _find_entities(
+    model: "Model", sources: Sequence[str], output: str | None, encoding: str
+) -> None:
+    from memm_mpi import Tagger
+    from memm_mpi.cli.answers import answer_on_ranks, write_answers
+    from memm_mpi.cli.pieces import read_pieces
+    from memm_mpi.cli.tag_forms import EntityForm
+
+    tagger = Tagger(model)
+    tagger.entities("")  # The wrong kind of model is refused before any input is awaited.
+    pieces = read_pieces(sources, encoding)
+    outputs = answer_on_ranks(EntityForm(tagger), [pieces], rank_pool(sources), threads=1)
+    with open_output(output) as stream:
+        write_answers(next(outputs), stream)
+
+
+def _tag_rows(
+    model: "Model",
+    sources: Sequence[str],
+    output: str | None,
+    encoding: str,
+    nbest: int | None,
+    probabilities: bool,
+) -> None:
+    from memm_mpi import Tagger
+    from memm_mpi.cli.answers import answer_in_turn, answer_on_ranks, write_answers
+    from memm_mpi.cli.tag_forms import ColumnFile, TagForm
+    from memm_mpi.decoding.row_check import warn_if_running_text
+
+    form = TagForm(Tagger(model), nbest, probabilities)
+    files_read = [ColumnFile(source, encoding, model.schema.columns.width) for source in sources]
 
     pool = rank_pool(sources)
     if pool.comm.size == 1:
@@ -52,4 +94,4 @@ def tag(
     with open_output(output) as stream:
         for file in files_read:
             write_answers(next(outputs), stream)
-            warn_if_running_text(loaded, file.opening, file.name)
+            warn_if_running_text(model, file.opening, file.name)

@@ -7,6 +7,8 @@ from threading import Thread
 from typing import NamedTuple
 
 from memm_mpi import Tagger
+from memm_mpi.cli.pieces import Piece
+from memm_mpi.cli.rendering import json_line
 from memm_mpi.corpus import name_of, read_token_rows
 from memm_mpi.decoding.row_check import ROWS_CHECKED
 from memm_mpi.errors import InputError
@@ -93,3 +95,21 @@ class TagForm:
                 separator = "\t" if "\t" in line or " " not in line.strip() else " "
                 yield f"{line.rstrip(' ' + separator)}{separator}{tag}\n"
             yield "\n"
+
+
+@dataclass(frozen=True)
+class EntityForm:
+    """A JSON object for each line of raw text."""
+
+    tagger: Tagger
+
+    def render(self, piece: Piece) -> Iterator[str]:
+        for line in piece.lines():
+            entities = [
+                each._asdict() | {"probability": round(each.probability, 6)}
+                for each in self.tagger.entities(line)
+            ]
+            yield json_line({"entities": entities})
+
+    def is_bulky(self, piece: Piece) -> bool:
+        return False

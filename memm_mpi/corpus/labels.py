@@ -51,13 +51,25 @@ class LabelSet:
         """For each label, whether it is one of these: B, I, E, S or O."""
         return np.array([part.role in roles for part in self._parts[:-1]], bool)
 
+    @cached_property
+    def span_types(self) -> I64:
+        """For each label, the index in `types` of the span that it is in, or -1."""
+        types = [self.types.index(part.kind) for part in self._parts[:-1]]
+        return np.where(self.has_role("O"), -1, np.array(types, np.int64))
+
+    @cached_property
+    def joins(self) -> Array:
+        """By (previous, next) label: whether the two are in one span."""
+        same_type = self.span_types[:, None] == self.span_types
+        return self.has_role("BI")[:, None] & self.has_role("IE") & same_type
+
     def spans(self, path: Array) -> Spans:
         """As in conlleval, a label that cannot continue the span before it opens a new one."""
 
         def along(by_label: Array) -> Array:
             return np.append(by_label, by_label.dtype.type(0)).take(path, mode="clip")
 
-        types = along(np.array([self.types.index(part.kind) for part in self._parts[:-1]], int))
+        types = along(self.span_types)
         is_inside, goes_on, goes_back = (along(self.has_role(r)) for r in ("BIES", "BI", "IE"))
         is_joined = goes_on[:-1] & goes_back[1:] & (types[:-1] == types[1:])
         starts = np.flatnonzero(is_inside & np.append(True, ~is_joined))

@@ -12,6 +12,7 @@ from memm_mpi.corpus.rows import wrong_width
 from memm_mpi.errors import InputError
 
 UNKNOWN_TAG = ""  # No corpus can have it as a tag.
+_SHARE_OF_CHARACTERS = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +96,11 @@ class Tagged:
         for start, stop in pairwise(bounds_of(self.lengths).tolist()):
             columns = (column[start:stop] for column in (*self.columns, self.tags))
             yield list(map(list, zip(*columns, strict=True)))
+
+
+def are_characters(tokens: Collection[str]) -> bool:
+    """Of distinct tokens. A corpus of characters may keep a few numbers or emoji whole."""
+    return sum(len(token) == 1 for token in tokens) > _SHARE_OF_CHARACTERS * len(tokens)
 
 
 def _is_collection(value: object) -> bool:

@@ -15,7 +15,8 @@ from memm_mpi.decoding.word_lattice import WordLattice
 from memm_mpi.errors import InputError
 from memm_mpi.lattice.sentence import Lattice
 
-Answers = Iterator[tuple[list[str], list[str]]]  # For each sentence, the gold's and the model's.
+# For each sentence, the gold's and the model's. Tags are followed by their tokens.
+Answers = Iterator[tuple[list[str], ...]]
 
 
 class Trace(NamedTuple):
@@ -78,7 +79,7 @@ class TokenDecoder(Tagger):
             raise InputError(f"{source} has {cause}")
         sentences = list(gold.sentences())
         for tokens, tags in zip(sentences, self.tag_batch(sentences), strict=True):
-            yield [token[-1] for token in tokens], tags
+            yield [token[-1] for token in tokens], tags, [token[0] for token in tokens]
 
     def trace(self, text: str) -> Trace:
         """`text` is tokens apart by spaces, with any further columns after slashes."""

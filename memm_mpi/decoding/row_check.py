@@ -23,9 +23,8 @@ ROWS_CHECKED = 20
 def warn_if_running_text(model: Model, rows: Sequence[Sequence[str]], source: str) -> None:
     """Warn if most of `rows`, the first of a file, are odd in the same way."""
     width, tags = model.schema.columns.width, set(model.schema.tags)
-    tokens, *features = (_known_values(model, f"c{column}") for column in range(width))
-    # Templates may read only spellings of the token. The symbols are then the best guide.
-    tokens = tokens or set(_symbols(model))
+    tokens = known_tokens(model)
+    features = (_known_values(model, f"c{column}") for column in range(1, width))
     usual_length = fmean(map(len, tokens)) if tokens else 1
     # In a column with few values, as parts of speech have, an unseen one is a surprise.
     closed = {at: known for at, known in enumerate(features, 1) if 0 < len(known) <= limits.TAGS}
@@ -46,6 +45,11 @@ def warn_if_running_text(model: Model, rows: Sequence[Sequence[str]], source: st
                 " Give one token on each line, and a blank line after each sentence",
                 stacklevel=2,
             )
+
+
+def known_tokens(model: Model) -> set[str]:
+    """Templates may read only parts of the token. The symbols are then the best guide."""
+    return _known_values(model, "c0") or _known_values(model, "c0.lower") or set(_symbols(model))
 
 
 def _known_values(model: Model, column: str) -> set[str]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from memm_mpi.arrays import F32, I64, U16, F32x2
 from memm_mpi.corpus import Tagged
+from memm_mpi.decoding.entities import Span, SpanFinder
 from memm_mpi.decoding.weights import index_weights, scores_of
 from memm_mpi.errors import InputError
 from memm_mpi.features.padding import padded_starts
@@ -35,6 +36,7 @@ class Tagger:
         self._chain = make_chain(
             model.model_type, model.transitions.scores, model.transitions.legal
         )
+        self._finder = SpanFinder(model)
 
     @classmethod
     def load(cls, path: File) -> "Tagger":
@@ -60,6 +62,22 @@ class Tagger:
             raise InputError("give one of the model's tags for each row")
         path = lattice.best_paths()[0] if tags is None else [known.index(tag) for tag in tags]
         return [float(row[tag]) for row, tag in zip(lattice.marginals(), path, strict=True)]
+
+    def marginals(self, rows: Iterable[Token]) -> list[dict[str, float]]:
+        """For each row, the probability of every tag."""
+        by_row = self._lattice(rows).marginals().tolist()
+        return [dict(zip(self._schema.tags, row, strict=True)) for row in by_row]
+
+    def spans(self, rows: Iterable[Token]) -> list[Span]:
+        """The chunks that `tag` marks, as (text, type, start, end, probability), by row number."""
+        rows = _listed(rows)
+        lattice = self._lattice(rows)
+        tokens = [row if isinstance(row, str) else row[0] for row in rows]
+        return self._finder.in_tokens(tokens, lattice)
+
+    def entities(self, text: str) -> list[Span]:
+        """The same in raw text, by offset into it. The model must be one of characters."""
+        return list(self._finder.in_text(text, self._lattice))
 
     def nbest(self, rows: Iterable[Token], n: int) -> list[tuple[list[str], float]]:
         """The `n` likeliest tag sequences, or all if there are fewer, each with its probability."""

@@ -81,7 +81,7 @@ def score_tag_prediction(
         tags = [NO_TAG] * len(truth.answer)
         for position, gold_position in align(truth.text, guess.text).items():
             tags[gold_position] = guess.answer[position]
-        scorer.add(truth.answer, tags)
+        scorer.add(truth.answer, tags, truth.text)
     return notes
 
 

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from memm_mpi.arrays import Array
-from memm_mpi.corpus.labels import LabelSet
+from memm_mpi.corpus.labels import LabelSet, Spans
 from memm_mpi.corpus.schemes import is_chunk_tags, marks_chunks, split_tags
+from memm_mpi.corpus.tagged import are_characters
 from memm_mpi.errors import InputError
 from memm_mpi.evaluation.measures import Confusions, Mistake, commonest, precision_recall_f1, ratio
 
@@ -44,11 +45,16 @@ class TagScorer:
         # Chunks are counted last, since only the whole tag set shows how to read a tag.
         self._gold: list[tuple[str, ...]] = []
         self._predicted: list[tuple[str, ...]] = []
+        self._mistaken: dict[int, Sequence[str]] = {}  # Tokens, by the number of their sentence.
 
-    def add(self, gold: list[str], predicted: list[str]) -> list[Mistake]:
-        """Score two taggings of one sentence."""
+    def add(
+        self, gold: list[str], predicted: list[str], tokens: Sequence[str] = ()
+    ) -> list[Mistake]:
+        """Score two taggings of one sentence. With its tokens, wrong chunks can be quoted."""
         if len(gold) != len(predicted):
             raise InputError(f"{len(predicted)} predicted tags for {len(gold)} tokens")
+        if tokens and gold != predicted:
+            self._mistaken[len(self._gold)] = tokens
         self._pairs.update(zip(gold, predicted, strict=True))
         self._gold.append(tuple(sys.intern(str(tag)) for tag in gold))
         self._predicted.append(tuple(sys.intern(str(tag)) for tag in predicted))
@@ -84,6 +90,28 @@ class TagScorer:
             if gold != predicted:
                 errors[(gold,), (predicted,)] = count
         return commonest(errors, n)
+
+    def commonest_wrong_chunks(self, n: int) -> dict[str, list[dict[str, Any]]]:
+        """The gold's chunks that were `missed`, and the prediction's that are `spurious`."""
+        if not (tags := self._chunk_tags()):
+            return {}
+        labels = LabelSet(tuple(tags))
+        tokens = [token for each in self._mistaken.values() for token in (*each, "")]
+        separator = "" if are_characters(set(tokens) - {""}) else " "
+        wanted, found = (
+            labels.spans(_path(labels, (side[number] for number in self._mistaken)))
+            for side in (self._gold, self._predicted)
+        )
+
+        def lacking(some: Spans, others: Spans) -> list[dict[str, Any]]:
+            wrong = np.column_stack(some)[~some.are_among(others)].tolist()
+            counts = Counter((separator.join(tokens[a:b]), kind) for a, b, kind in wrong)
+            return [
+                {"text": text, "type": labels.types[kind], "count": count}
+                for (text, kind), count in counts.most_common(n)
+            ]
+
+        return {"missed": lacking(wanted, found), "spurious": lacking(found, wanted)}
 
     def _chunk_tags(self) -> set[str]:
         """All the tags, or none if they do not mark chunks."""

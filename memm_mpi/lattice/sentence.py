@@ -62,7 +62,7 @@ class Lattice:
         """For each span, the probability that it has its states, which are given end to end."""
         if not len(starts):
             return np.zeros(0)
-        forward, backward = self._sums
+        forward, backward = self.sums
         bounds = bounds_of(lengths)
         first, last = bounds[:-1], bounds[1:] - 1
         steps = self.scores[expand_runs(starts, lengths), states].astype(np.float64)
@@ -71,22 +71,22 @@ class Lattice:
         inside = np.add.reduceat(steps, first) / self.temperature
         # p = (all paths into the span) · (the path inside it) · (all paths on from it) / Z
         into, onward = forward[starts, states[first]], backward[starts + lengths - 1, states[last]]
-        return self._share(into + inside + onward)
+        return self.share(into + inside + onward)
 
     def marginals(self) -> F64x2:
         """The probability of each state at each position."""
         if not len(self.scores):
             return np.zeros(self.scores.shape)
-        return self._share(np.add(*self._sums))
+        return self.share(np.add(*self.sums))
 
-    def _share(self, log_sums: Array) -> Array:
+    def share(self, log_sums: Array) -> Array:
         """Sums over some paths, as shares of Z."""
-        forward, backward = self._sums
+        forward, backward = self.sums
         log_z = np.logaddexp.reduce(forward[0] + backward[0])
         return np.exp(np.minimum(log_sums - log_z, 0))
 
     @property
-    def _sums(self) -> tuple[F64x2, F64x2]:
+    def sums(self) -> tuple[F64x2, F64x2]:
         # Not a cached_property: its lock, held while a kernel compiles, would outlive a fork.
         self._memo = self._memo or self._forward_backward()
         return self._memo

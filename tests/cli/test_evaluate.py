@@ -41,7 +41,7 @@ def test_a_tag_unseen_in_training_is_a_miss(chunker, tmp_path):
     assert found["types"]["NEW"]["recall"] == 0 and found["types"]["NP"]["f1"] == 1
     output = cli("tag", "-m", chunker, gold).stdout
     assert scores(gold, "--task", "tag", "--predicted", "-", input=output) == found
-    assert "1      B-NEW  B-VP" in cli("evaluate", gold, "-m", chunker, "--errors", 5).stdout
+    assert "1       NEW   left" in cli("evaluate", gold, "-m", chunker, "--errors", 5).stdout
 
 
 def test_two_models_score_as_each_does_alone(sample_model, tmp_path):
