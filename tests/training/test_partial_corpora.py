@@ -14,6 +14,7 @@ from memm_mpi.features.examples import count_transitions, observe_pairs
 from memm_mpi.parallel.launch import communicator_of
 from memm_mpi.settings import Settings
 from memm_mpi.training.job import Job
+from tests.parallel.support import assert_same_steps, train_each
 from tests.parallel.test_stores import arrays_of
 from tests.support import HELD_OUT, SAMPLE, cli, refusal
 
@@ -127,3 +128,14 @@ def test_ranks_that_read_byte_ranges_make_the_store_that_one_does(write, tmp_pat
     assert b'"sha256": ""' in shared.pop("header").tobytes()
     del alone["header"]
     np.testing.assert_equal(shared, alone)
+
+
+@pytest.mark.mpi
+def test_two_ranks_train_on_whole_and_partial_files_like_one(write, tmp_path):
+    corpus = HELD_OUT, write(as_text(with_gaps_hidden(SAMPLE, 0.5)))
+    common = {"corpus": corpus, "format": "partial", "max_iter": 3, "threads": 1}
+    jobs = {partition: common | {"partition": partition} for partition in ("root", "sharded")}
+    alone = memm_mpi.train(**common)
+    for model in train_each(2, tmp_path, jobs).values():
+        assert_same_steps(model, alone)
+        assert known_words(model) == known_words(alone)
