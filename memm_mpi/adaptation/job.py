@@ -16,6 +16,8 @@ from memm_mpi.features.lexicon import WordList
 from memm_mpi.model import Model
 from memm_mpi.parallel.pool import RankPool
 
+_LEAST_KNOWN_WORDS = 500
+
 
 class Learned(NamedTuple):
     model: Model
@@ -36,12 +38,7 @@ def learn(
     tallies = ranks.stream(Finder(model), _digested(chapters(texts), digest), threads)
     tally = pool(_reported(tallies, progress))
     words, taught = new_words(model, tally), teach(model, tally)
-    if not words.words:
-        warnings.warn(
-            f"no new words were found in {tally.characters:,} characters. To be found, a word must"
-            " recur in different sentences of Chinese text",
-            stacklevel=1,
-        )
+    _warn_of_doubts(model, tally, words)
     record = {
         "version": __version__,
         "sources": list(sources),
@@ -51,6 +48,22 @@ def learn(
     }
     adaptations = [*model.training.get("adaptations", []), record]
     return Learned(replace(taught, training=taught.training | {"adaptations": adaptations}), words)
+
+
+def _warn_of_doubts(model: Model, tally: Tally, found: WordList) -> None:
+    known = len(model.schema.columns.known.words)
+    if not found.words:
+        warnings.warn(
+            f"no new words were found in {tally.characters:,} characters. To be found, a word must"
+            " recur in different sentences of Chinese text",
+            stacklevel=1,
+        )
+    elif known < _LEAST_KNOWN_WORDS:
+        warnings.warn(
+            f"the model knows only {known} words, too few to judge new ones by, so the adapted one"
+            " may be worse. Compare them with `evaluate`, or adapt the stock model",
+            stacklevel=1,
+        )
 
 
 def _digested(text: Iterable[str], digest: Digest) -> Iterator[str]:

@@ -2,6 +2,7 @@ import gzip
 import json
 import random
 import sys
+from pathlib import Path
 
 import h5py
 import pytest
@@ -149,6 +150,13 @@ def test_text_that_can_teach_nothing_does_no_harm(sample_model, text, tmp_path):
     both = "-m", sample_model, "-m", tmp_path / "new.h5"
     scores = json.loads(cli("evaluate", HELD_OUT, *both, "--json").stdout)
     assert scores["difference"]["f1"]["value"] >= -0.002
+
+
+def test_a_released_model_can_be_adapted_and_a_tiny_one_is_warned_of(write, tmp_path):
+    released = Path(__file__).parents[1] / "storage/released/1/segmenter.h5"
+    result = cli("adapt", "-m", released, write(TEXT), "-o", new := tmp_path / "new.h5")
+    assert "warning: the model knows only 84 words" in result.stderr
+    assert set(NAMES) <= set(Model.load(new).schema.columns.known.words)
 
 
 def test_a_refusal_names_its_cause_and_changes_no_file(sample_model, chunker, write, tmp_path):
