@@ -13,8 +13,8 @@ import numpy as np
 
 from memm_mpi import limits
 from memm_mpi.adaptation.chapters import chapters, distinct_sentences
-from memm_mpi.arrays import F64, I64, U32, Array, bounds_of, to_codes
-from memm_mpi.corpus.segmented import is_space
+from memm_mpi.arrays import F64, I64, U32, Array, bounds_of, to_codes, to_text
+from memm_mpi.corpus.segmented import GAP_AFTER, NOT_KNOWN, Segmented, is_space
 from memm_mpi.decoding.decoders import TextDecoder
 from memm_mpi.errors import InputError
 from memm_mpi.model import Model
@@ -54,13 +54,18 @@ def suggest(
     texts: Iterable[str],
     spots: int,
     progress: Callable[[int], object] = lambda characters: None,
+    answered: Iterable[Segmented] = (),
 ) -> list[Suggestion]:
-    """Sentences with `spots` gaps in all, or as many as are in doubt. The best come first."""
-    decoder = TextDecoder(model)
+    """Sentences with `spots` gaps in all, or as many as are in doubt. The best come first.
+
+    No pair is asked about whose gap is labelled somewhere in `answered`.
+    """
+    decoder, settled = TextDecoder(model), _labelled_pairs(answered, model)
     held: list[_Questions] = []
     for chapter in chapters(texts):
         if sentences := list(dict.fromkeys(_sentences(chapter, decoder))):
-            held = [_pool([*held, _questions(sentences, model, decoder)])]
+            questions = _questions(sentences, model, decoder)
+            held = [_pool([*held, questions.take(~np.isin(questions.pairs, settled))])]
         progress(len(chapter))
     if not held:
         raise InputError("there is no text to suggest gaps from")
@@ -70,6 +75,21 @@ def suggest(
     for sentence, gap in zip(best.sentences[:spots], best.gaps[:spots].tolist(), strict=True):
         by_sentence.setdefault(sentence, []).append(gap)
     return [Suggestion(sentence, sorted(gaps)) for sentence, gaps in by_sentence.items()]
+
+
+def _labelled_pairs(corpus: Iterable[Segmented], model: Model) -> I64:
+    pairs = np.empty(0, np.int64)
+    for part in corpus:
+        is_labelled = GAP_AFTER[part.tags] != NOT_KNOWN
+        is_labelled[np.cumsum(part.lengths) - 1] = False  # No pair spans two sentences.
+        codes = to_codes(model.schema.columns.fold(to_text(part.codes)))
+        pairs = np.union1d(pairs, _pairs(codes)[is_labelled[:-1]])
+    return pairs
+
+
+def _pairs(codes: U32) -> I64:
+    """One number for each character and the next."""
+    return codes[:-1].astype(np.int64) << _CODE_BITS | codes[1:]
 
 
 def _sentences(chapter: str, decoder: TextDecoder) -> Iterator[str]:
@@ -91,8 +111,7 @@ def _questions(sentences: list[str], model: Model, decoder: TextDecoder) -> _Que
     gaps = _open_gaps(codes, cuts)
     log_odds = np.log(cuts[gaps] / (1 - cuts[gaps]))
 
-    keys = codes[:-1].astype(np.int64) << _CODE_BITS | codes[1:]
-    pairs, numbers, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    pairs, numbers, counts = np.unique(_pairs(codes), return_inverse=True, return_counts=True)
     numbers = numbers[gaps - 1]
     # From 0 to 1, how far the two characters keep together elsewhere in the text.
     uses = np.bincount(codes)

@@ -20,6 +20,12 @@ from memm_mpi.errors import InputError
     default=100,
     help="How many gaps to ask about. By default 100.",
 )
+@click.option(
+    "--answered",
+    metavar="FILE",
+    multiple=True,
+    help="Ask nothing that this file of earlier answers settles. May be repeated.",
+)
 @options.output
 @click.option("--field", metavar="NAME", help="Read JSON lines, and take the text from this field.")
 @options.encoding
@@ -27,6 +33,7 @@ def suggest(
     raw: tuple[str, ...],
     model: str | None,
     spots: int,
+    answered: tuple[str, ...],
     output: str | None,
     field: str | None,
     encoding: str,
@@ -44,16 +51,20 @@ def suggest(
     from memm_mpi import Model
     from memm_mpi.adaptation import suggesting
     from memm_mpi.cli.raw_text import raw_files, read_raw_text
+    from memm_mpi.corpus import CorpusReader, parse_segmented
     from memm_mpi.corpus.formats.partial import partial_line
 
     files, model = raw_files(raw or ["-"]), options.model_file(model)
-    refuse_overwriting(output or "-", [model, *files])
-    if STANDARD_INPUT.intersection(files):
+    inputs = [*files, *answered]
+    refuse_overwriting(output or "-", [model, *inputs])
+    if STANDARD_INPUT.intersection(inputs):
         _refuse_replacing(output)
+    readers = (CorpusReader([each], format="partial", allow_unknown=True) for each in answered)
+    answers = (parse_segmented(block) for reader in readers for block in reader.blocks())
     with open_output(output) as stream:
         with showing_characters() as progress:
             texts = read_raw_text(files, encoding, field)
-            found = suggesting.suggest(Model.load(model), texts, spots, progress)
+            found = suggesting.suggest(Model.load(model), texts, spots, progress, answers)
         stream.writelines(f"{partial_line(each.sentence, each.marks())}\n" for each in found)
     asked = sum(len(each.gaps) for each in found)
     if asked < spots:

@@ -68,6 +68,22 @@ def test_a_gap_that_recurs_comes_first_and_once(model):
     assert len(set(asked)) == len(asked)
 
 
+def test_a_second_round_asks_only_what_was_not_answered(sample_model, write):
+    def round_of(spots, *flags):
+        return cli("suggest", "-m", sample_model, "--spots", spots, *flags, input=TEXT).stdout
+
+    def asked(text):
+        return set(re.findall(r"(?=(.\?.))", text))
+
+    first = round_of(20)
+    answers = write(first.replace("?", "-", 8).replace("?", "|", 7))
+    settled = asked(first) - asked(answers.read_text("utf-8"))
+    assert len(settled) == 15
+    assert asked(round_of(20, "--answered", answers)) == asked(round_of(35)) - settled
+    flags = "-m", sample_model, "--answered", answers, "-o", answers
+    assert "overwrite" in refusal("suggest", write(TEXT), *flags)
+
+
 def test_repeated_lines_change_nothing(model):
     assert suggest(model, LINES + LINES[:5] * 50, 40) == suggest(model, LINES, 40)
 
