@@ -22,9 +22,7 @@ class Model(ModelContents):
         """With no `path`, the stock model, which is built on first use."""
         from memm_mpi.stock import stock_model_path
 
-        contents = read_model(stock_model_path() if path is None else path)
-        tagger = contents.tagger and cls(**vars(contents.tagger))
-        return replace(cls(**vars(contents)), tagger=tagger)
+        return cls(**vars(as_model(read_model(stock_model_path() if path is None else path))))
 
     def summary(self) -> dict[str, Any]:
         """What `memm-mpi inspect --json` prints."""
@@ -46,3 +44,8 @@ def tagger_of(model: Model) -> Model:
         "this model gives no parts of speech. Use the stock model, or train one on a word/POS"
         ' corpus with --task pos (in Python, task="pos")'
     )
+
+
+def as_model(contents: ModelContents) -> Model:
+    tagger = as_model(contents.tagger) if contents.tagger else None
+    return replace(Model(**vars(contents)), tagger=tagger)

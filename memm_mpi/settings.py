@@ -40,13 +40,13 @@ class Settings:
         "Cut text into words (the default), tag tokens, or cut and tag words.",
     )
     templates: File | None = _feature_option(
-        None, str, "A template file, ours or CRF++'s, or a preset: default or classic.", "FILE"
+        None, str, "A template file, ours or CRF++'s, or a preset: default, classic or pos.", "FILE"
     )
     lexicon: Sequence[File] = _feature_option(
         (), list, "An outside word list to use as features. May be repeated.", "FILE"
     )
     fold_traditional: bool = _feature_option(
-        False, bool, "Read Traditional Chinese as Simplified, so that one model cuts both."
+        False, bool, "Read Traditional Chinese as Simplified, so that one model serves both."
     )
     min_count: int | None = _feature_option(
         None, int, "Drop features seen fewer than N times.", "N", lowest=1, highest=1e12
@@ -127,6 +127,11 @@ class Settings:
             raise InputError("--resume needs --checkpoint FILE")
         if self.optimizer == "scipy" and (self.l1 or self.checkpoint or self.partition != "root"):
             raise InputError("--optimizer scipy takes no --l1, --checkpoint or --partition sharded")
+
+    @property
+    def tagger_checkpoint(self) -> File | None:
+        """The second training of `--task pos` has a file of its own."""
+        return f"{self.checkpoint}.tagger" if self.checkpoint and self.task == "pos" else None
 
 
 OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Settings)}

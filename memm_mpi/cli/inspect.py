@@ -32,6 +32,7 @@ _SOURCES_SHOWN = 3
 )
 @click.option("--dump", is_flag=True, help="Every weight that is not zero, as TSV.")
 @click.option("--plot", metavar="FILE.png", help="Draw the run and the transitions.")
+@click.option("--tagger", is_flag=True, help="Look at the tagger of a model that cuts and tags.")
 @options.as_json
 def inspect(
     path: str | None,
@@ -39,6 +40,7 @@ def inspect(
     explain: str | None,
     dump: bool,
     plot: str | None,
+    tagger: bool,
     as_json: bool,
 ) -> None:
     """Describe a model, or look at its weights. With no MODEL, the stock model.
@@ -48,12 +50,16 @@ def inspect(
       memm-mpi inspect model.h5 --explain 今天天气很好
     """
     from memm_mpi import Model
+    from memm_mpi.model import tagger_of
+    from memm_mpi.stock import stock_tagger_path
 
     if dump + (top is not None) + (explain is not None) > 1 or (dump and as_json):
         raise click.UsageError("Give one of --top, --explain and --dump; --dump has no --json.")
-    path = options.model_file(path)
+    path = str(stock_tagger_path()) if tagger and path is None else options.model_file(path)
     refuse_overwriting(plot, [path])
     model = Model.load(path)
+    if tagger and not model.schema.task.needs_tags:
+        model = tagger_of(model)
     if plot:
         _plot(model, plot)
     with open_output() as stream:
@@ -67,6 +73,10 @@ def inspect(
             stream.write(json_line(model.summary()))
         elif not plot:
             stream.write("\n".join(_description(model.summary() | model.training)))
+            if model.tagger:
+                part = tagger_of(model)
+                stream.write("\nIts tagger:\n\n")
+                stream.write("\n".join(_description(part.summary() | part.training)))
 
 
 def _description(summary: dict[str, Any]) -> Iterator[str]:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import click
 
 from memm_mpi.cli.output import open_output
@@ -5,7 +7,8 @@ from memm_mpi.cli.output import open_output
 
 @click.command()
 @click.option("-o", "--output", metavar="FILE", help="Also save the model here.")
-def setup(output: str | None) -> None:
+@click.option("--pos", is_flag=True, help="Build its tagger of parts of speech too.")
+def setup(output: str | None, pos: bool) -> None:
     """Build the stock model and compile the kernels for segmenting, ahead of their first use.
 
     Prints where the model is. For images and read-only servers.
@@ -16,7 +19,7 @@ def setup(output: str | None) -> None:
     """
     from memm_mpi import InputError, Model
     from memm_mpi.atomic import check_writable
-    from memm_mpi.stock import stock_model_path
+    from memm_mpi.stock import stock_model_path, stock_tagger_path
     from memm_mpi.stock.warming import compile_decoding
 
     if output == "-":
@@ -25,6 +28,8 @@ def setup(output: str | None) -> None:
         check_writable(output)
     path = stock_model_path()
     model = Model.load(path)
+    if pos:
+        model = replace(model, tagger=Model.load(stock_tagger_path()))
     compile_decoding(model)
     if output:
         model.save(output)

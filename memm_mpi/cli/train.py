@@ -18,6 +18,7 @@ from memm_mpi.parallel.launch import launched_communicator
 from memm_mpi.settings import OPTIONS, Settings
 
 if TYPE_CHECKING:
+    from memm_mpi.model import Model
     from memm_mpi.training.job import Job
 
 
@@ -51,10 +52,18 @@ def train(corpus: tuple[str, ...], output: str | None, stop_file: str | None, **
         elif not corpus:
             say("No corpus was given, so training on the bundled sample.")
         with showing_progress() as job.progress:
-            record = job.train_into(files, path)
+            model = job.train_into(files, path)
     if job.comm.is_root:
-        for line in (*closing_summary(record), f"Wrote {path}."):
+        for line in (*_closing_lines(model, settings), f"Wrote {path}."):
             say(line)
+
+
+def _closing_lines(model: "Model", settings: Settings) -> Iterator[str]:
+    if settings.task == "pos" and model.tagger:
+        for name, part in ("Segmenter", model), ("Tagger", model.tagger):
+            yield from (f"{name}: {line}" for line in closing_summary(part.training))
+    else:
+        yield from closing_summary(model.training)
 
 
 @click.command()
@@ -100,6 +109,8 @@ def _job(
 def _sample(settings: Settings) -> str:
     from memm_mpi.tasks import TASKS
 
+    if settings.task == "pos":
+        raise InputError("--task pos has no bundled sample: name a word/POS or CoNLL-U corpus")
     return str(bundled_file(TASKS[settings.task or "segment"].sample))
 
 
@@ -123,11 +134,13 @@ def _check_files(
     inputs = [*corpus, *settings.lexicon, settings.dev, settings.templates]
     check_standard_input(inputs)
     refuse_overwriting(output, inputs)
-    refuse_overwriting(settings.checkpoint, [*inputs, output, settings.init])
+    checkpoints = settings.checkpoint, settings.tagger_checkpoint
+    for checkpoint in checkpoints:
+        refuse_overwriting(checkpoint, [*inputs, output, settings.init])
     if STANDARD_INPUT.intersection(inputs):
         refuse_replacing_text(output)
     if stop_file:
-        refuse_overwriting(stop_file, [*inputs, output, settings.init, settings.checkpoint])
+        refuse_overwriting(stop_file, [*inputs, output, settings.init, *checkpoints])
         _check_stop_file(stop_file, settings)
 
 

@@ -121,7 +121,7 @@ class CorpusReader:
         format = FORMATS[named] if named else detect_format(opening)
         if self.needs_tags and not format.parse_tagged:
             raise InputError(
-                f"{name}: no tags found; --task tag reads column files, word/POS and CoNLL-U"
+                f"{name}: no tags found; tagging learns from column files, word/POS and CoNLL-U"
             )
         block = Block(name, line, format.name, "\n".join(opening.lines))
         block = format.settle(opening, replace(block, allow_unknown=self.allow_unknown))

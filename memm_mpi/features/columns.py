@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, Protocol, Self
 
 from memm_mpi.arrays import Array, U32x2
 from memm_mpi.corpus.shard import Piece, Shard
-from memm_mpi.errors import InputError
 from memm_mpi.features.lexicon import WordList
 from memm_mpi.parallel.communicator import Communicator
 from memm_mpi.threads import Threads
@@ -53,8 +52,12 @@ class Columns(ABC):
     @abstractmethod
     def with_lexicon(self, words: WordList) -> Self: ...
 
-    def with_traditional_folded(self) -> Self:
-        raise InputError("--fold-traditional is only for segmentation")
+    @abstractmethod
+    def with_width_folded(self) -> Self:
+        """Reading full-width ASCII as half-width."""
+
+    @abstractmethod
+    def with_traditional_folded(self) -> Self: ...
 
     def fold(self, text: str) -> str:
         """`text` as the features see it, character for character."""

@@ -2,7 +2,7 @@
 
 import sys
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -26,6 +26,21 @@ class Folding:
 
     def text(self, text: str) -> str:
         return to_text(self.codes(to_codes(text)))
+
+    def word(self, word: str) -> str:
+        """As `text`, and quicker for a few characters."""
+        return word.translate(self._changes)
+
+    @cached_property
+    def _changes(self) -> dict[int, int]:
+        widths = {code: fold_width(code) for code in FULL_WIDTH}
+        return widths | str.maketrans(self.sources, self.targets)
+
+    @classmethod
+    def from_saved(cls, sources: str, targets: str) -> "Folding":
+        if not len(set(sources)) == len(sources) == len(targets):
+            raise ValueError("its folding does not give each character one reading")
+        return cls(sources, targets)
 
 
 WIDTH_ONLY = Folding()

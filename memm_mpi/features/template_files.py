@@ -13,7 +13,7 @@ from memm_mpi.corpus import Source, read_lines
 from memm_mpi.errors import InputError
 from memm_mpi.features.templates import Atom, Template, TemplateSet
 
-PRESETS = ("classic", "default")
+PRESETS = ("classic", "default", "pos")
 TRANSITIONS = ("counted", "legal", "none")
 BIAS = "bias"
 

@@ -7,24 +7,25 @@ from pathlib import Path
 
 from memm_mpi.atomic import check_writable
 from memm_mpi.stock import sources
-from memm_mpi.stock.recipe import train_stock_model
+from memm_mpi.stock.recipe import train_stock_model, train_stock_tagger
 from memm_mpi.training.optimise.stopping import Progress
 
+_RECIPES = {"model": train_stock_model, "tagger": train_stock_tagger}
 _REPORT_EVERY = 5  # Iterations.
 _log = logging.getLogger(__name__)
 
 
-def build_once(path: Path) -> None:
+def build_once(part: str, path: Path) -> None:
     sources.check_installed()
     with _turn_to_build(path.parent / "locks" / path.name):
         if path.exists():
             return
         check_writable(path)
         # As warnings, so that a program that has not set up logging shows the terms too.
-        _log.warning("Building the stock model, once, from:")
+        _log.warning("Building the stock %s, once, from:", part)
         for line in sources.credit_lines():
             _log.warning("  %s", line)
-        train_stock_model(_report).save(path)
+        _RECIPES[part](_report).save(path)
         _log.warning("Wrote %s.", path)
 
 

@@ -1,7 +1,7 @@
 """How the stock model is trained. docs/stock-model.md gives the reason for each choice."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -38,26 +38,38 @@ _L1_FOR_NO_WEIGHTS = 1e6
 
 def train_stock_model(progress: Callable[[Progress], object]) -> Model:
     """Start from a model that knows the dictionary's words, so that the corpus's join them."""
-    lines = CORPUS.locate().read_text("utf-8").splitlines()
+    sentences = ([word for word, _ in pairs] for pairs in _corpus())
     with TemporaryDirectory() as folder:
         start = Path(folder, "dictionary.h5")
         _untrained_model(_dictionary_words()).save(start)
-        return train(map(with_names_whole, lines), init=start, l1=_L1, progress=progress)
+        return train(sentences, init=start, l1=_L1, progress=progress)
+
+
+def train_stock_tagger(progress: Callable[[Progress], object]) -> Model:
+    return train(_corpus(), task="tag", templates="pos", fold_traditional=True, progress=progress)
+
+
+def _corpus() -> Iterator[list[tuple[str, str]]]:
+    return map(tagged_with_names_whole, CORPUS.locate().read_text("utf-8").splitlines())
 
 
 def with_names_whole(line: str) -> list[str]:
-    """The words of a `word/POS` line. The corpus has surname and given name apart."""
-    words: list[str] = []
+    return [word for word, _ in tagged_with_names_whole(line)]
+
+
+def tagged_with_names_whole(line: str) -> list[tuple[str, str]]:
+    """The words and tags of a `word/POS` line. The corpus has surname and given name apart."""
+    pairs: list[tuple[str, str]] = []
     follows_surname = False
     for token in line.split():
         word, _, tag = token.rpartition("/")
         if follows_surname and tag == _PERSON:
-            words[-1] += word
+            pairs[-1] = pairs[-1][0] + word, tag
             follows_surname = False
         else:
-            words.append(word)
+            pairs.append((word, tag))
             follows_surname = tag == _PERSON and (len(word) == 1 or word in _COMPOUND_SURNAMES)
-    return words
+    return pairs
 
 
 def _dictionary_words() -> WordList:

@@ -45,7 +45,7 @@ _ADAPTATION = {
 
 
 def write_model(model: ModelContents, path: File) -> None:
-    write_model_in_pieces(model, _in_pieces(model), path)
+    write_model_in_pieces(model, in_pieces(model), path)
 
 
 @signals_held()
@@ -55,10 +55,10 @@ def write_model_in_pieces(model: ModelContents, tables: TablePieces, path: File)
         _write_part(file, model, tables, path)
         if tagger := model.tagger:
             hdf5.write_header(group := file.create_group(_TAGGER), _header(tagger))
-            _write_part(group, tagger, _in_pieces(tagger), path)
+            _write_part(group, tagger, in_pieces(tagger), path)
 
 
-def _in_pieces(model: ModelContents) -> TablePieces:
+def in_pieces(model: ModelContents) -> TablePieces:
     sizes = [TableSize(len(table.values), len(table.weights)) for table in model.tables]
     pieces = ((index, model.tables[index]) for index in table_order(model.schema.templates))
     return TablePieces(sizes, pieces)
@@ -115,7 +115,10 @@ def read_model(path: File) -> ModelContents:
 def reading_model(
     path: File, at_once: int = _NUMBERS_AT_ONCE
 ) -> Iterator[tuple[ModelContents, _Pieces]]:
-    """The model without tables, and each table's index with its pieces, in the file's order."""
+    """The model without tables, and each table's index with its pieces, in the file's order.
+
+    Its tagger, if it has one, is whole.
+    """
     with hdf5.reading(path, _KIND) as (file, header):
         outline, pieces = _read_part(file, header, at_once)
         yield replace(outline, tagger=_read_tagger(file, outline.schema)), pieces

@@ -20,8 +20,9 @@ def train(
     """Train a model. `options` are the flags of `memm-mpi train`, such as `max_iter=50`.
 
     `corpus` is a path, several paths, or sentences: lists of words or, with `task="tag"`, of rows
-    that end in their tag. With `comm`, an mpi4py communicator, all its ranks must call this; the
-    corpus is rank 0's, `progress` is called there, and every rank gets the model.
+    that end in their tag or, with `task="pos"`, of (word, tag). With `comm`, an mpi4py
+    communicator, all its ranks must call this; the corpus is rank 0's, `progress` is called there,
+    and every rank gets the model.
     """
     with communicator_of(comm) as ranks, ranks.guard():
         if unknown := options.keys() - OPTIONS.keys():

@@ -50,6 +50,7 @@ class FromCorpus(NamedTuple):
     tags: set[str]
     format: str
     sentence_folds: bool
+    folds_width: bool
 
 
 class FromStore(NamedTuple):
@@ -120,6 +121,8 @@ def _schema(settings: Settings, init: InitialModel | None, corpus: FromCorpus) -
     columns = init.schema.columns if init else task.columns.blank(corpus.width)
     if columns.width != corpus.width:
         raise InputError(f"the corpus has other columns than {settings.init} was trained on")
+    if corpus.folds_width and not init:
+        columns = columns.with_width_folded()
     if settings.fold_traditional and not columns.folds_traditional:
         if init:  # Its weights are for characters that folding would hide.
             raise InputError(

@@ -2,7 +2,9 @@
 
 import hashlib
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -16,7 +18,9 @@ from memm_mpi.parallel.communicator import Communicator
 from memm_mpi.parallel.routing import group_by_rank
 from memm_mpi.schema import Schema
 from memm_mpi.settings import File
-from memm_mpi.storage.model_file import reading_model
+from memm_mpi.storage.model_file import in_pieces, reading_model
+
+_Opened = AbstractContextManager[tuple[ModelContents, Iterable[tuple[int, TableWeights]]]]
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,17 @@ class InitialModel:
     adaptations: list[dict[str, Any]]  # Their log, which goes with the words that they taught.
     shares: list[TableWeights]  # This rank's rows of each table.
     comm: Communicator
+    tagger: ModelContents | None  # Only rank 0 has it.
+
+    def spread_tagger(self) -> "InitialModel | None":
+        if not self.comm.broadcast(self.tagger is not None):
+            return None
+
+        def in_memory() -> _Opened:
+            assert self.tagger
+            return nullcontext((self.tagger, in_pieces(self.tagger).pieces))
+
+        return _spread(in_memory, self.comm)
 
     @property
     def pairs(self) -> str:
@@ -56,12 +71,19 @@ class InitialModel:
 
 def load_initial_model(path: File, comm: Communicator) -> InitialModel:
     """Only rank 0 opens the file, and it deals the tables out a piece at a time."""
+    return _spread(partial(reading_model, path), comm)
+
+
+def _spread(open_model: Callable[[], _Opened], comm: Communicator) -> InitialModel:
     received: dict[int, list[TableWeights]] = defaultdict(list)
+    tagger = None
 
     def deal() -> tuple[ModelContents, str]:
+        nonlocal tagger
         digest = hashlib.sha256()
         try:
-            with reading_model(path) as (outline, pieces):
+            with open_model() as (outline, pieces):
+                tagger = outline.tagger
                 for table, piece in pieces:
                     digest.update(piece.weights.data)
                     groups = _by_rank(keys_of(piece.values), comm.size)
@@ -72,7 +94,7 @@ def load_initial_model(path: File, comm: Communicator) -> InitialModel:
         finally:
             for rank in range(1, comm.size):  # After an error too, so that none waits for ever.
                 comm.send(None, rank)
-        return outline, digest.hexdigest()
+        return replace(outline, tables=[], tagger=None), digest.hexdigest()
 
     if not comm.is_root:
         for table, piece in iter(partial(comm.receive, 0), None):
@@ -81,7 +103,9 @@ def load_initial_model(path: File, comm: Communicator) -> InitialModel:
     shares = [_join(received.pop(table)) for table in sorted(received)]
     schema, model_type, transitions = outline.schema, outline.model_type, outline.transitions
     adaptations = outline.training.get("adaptations", [])
-    return InitialModel(schema, model_type, transitions, checksum, adaptations, shares, comm)
+    return InitialModel(
+        schema, model_type, transitions, checksum, adaptations, shares, comm, tagger
+    )
 
 
 def _row_size(schema: Schema, table: int) -> int:

@@ -1,11 +1,10 @@
 """A training job from start to finish. Every rank runs all of it."""
 
 import logging
-import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from threading import Event
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,8 @@ from memm_mpi.arrays import I64x2
 from memm_mpi.atomic import check_writable
 from memm_mpi.corpus.labels import LabelSet
 from memm_mpi.dataset import Dataset
-from memm_mpi.model import Model
+from memm_mpi.errors import InputError
+from memm_mpi.model import Model, as_model
 from memm_mpi.parallel.communicator import Communicator
 from memm_mpi.parallel.resources import fair_threads, release_free_memory
 from memm_mpi.settings import File, Settings
@@ -30,6 +30,7 @@ from memm_mpi.training.optimise.checkpoints import check_destination, has_senten
 from memm_mpi.training.optimise.minimise import minimise
 from memm_mpi.training.optimise.stopping import Monitor, Progress
 from memm_mpi.training.optimise.validation import Validation
+from memm_mpi.training.pos import Stage, load_both
 from memm_mpi.training.record import describe_run
 from memm_mpi.training.room import require_room_for_model
 from memm_mpi.training.setup import set_up
@@ -49,6 +50,8 @@ class Job:
     interruption: Event = field(default_factory=Event)  # Set on any rank, it means save and stop.
 
     def featurize(self, corpus: Corpus, path: File) -> Dataset:
+        if self.settings.task == "pos":
+            raise InputError("featurize takes no --task pos: train on the corpus itself")
         self.comm.from_root(lambda: check_writable(path))
         with self._threads() as threads, Scratch(self.settings.scratch) as scratch:
             loader = Loader(self.settings, self._init(), self.comm, threads, scratch)
@@ -58,53 +61,52 @@ class Job:
 
     def train(self, corpus: Corpus) -> Model | None:
         """The model on rank 0, and None elsewhere."""
-        if self.settings.task == "pos":
-            return self._train_both(corpus)
         return self._train(corpus, None).assemble()
 
-    def _train_both(self, corpus: Any) -> Model | None:
-        words = corpus
-        if self.comm.is_root and not isinstance(corpus, str | os.PathLike):
-            words = corpus = list(corpus)
-            if not all(isinstance(item, str | os.PathLike) for item in corpus):
-                words = [[row[0] for row in rows] for rows in corpus]
-        tagger = replace(self, settings=replace(self.settings, task="tag")).train(corpus)
-        model = replace(self, settings=replace(self.settings, task="segment")).train(words)
-        return model and replace(model, tagger=tagger)
-
-    def train_into(self, corpus: Corpus, path: File) -> dict[str, Any]:
-        """Write the model, which no rank ever holds whole. Returns its log."""
+    def train_into(self, corpus: Corpus, path: File) -> Model:
+        """Write the model, whose tables no rank ever holds whole. Returns all but those."""
         self.comm.from_root(lambda: check_writable(path))
-        if self.settings.task == "pos":
-            both = self._train_both(corpus)
-            self.comm.from_root(lambda: both.save(path) if both else None)
-            return self.comm.broadcast(both.training if both else {})
         model = self._train(corpus, path)
         model.save(path)
-        return model.outline.training
+        return model.outline
 
     def _train(self, corpus: Corpus, path: File | None) -> SpreadModel:
-        comm, clock = self.comm, Clock()
-        sentence_folds, init = comm.from_root(self._check_checkpoint), self._init()
+        clock = Clock()
+        sentence_folds, init = self.comm.from_root(self._check_checkpoints), self._init()
         with self._threads() as threads, Scratch(self.settings.scratch) as scratch:
-            loader = Loader(self.settings, init, comm, threads, scratch, sentence_folds)
-            config, dataset = loader.load(corpus)
-            objective, counts = set_up(config, dataset, init, comm, threads, clock)
-            parameters, schema = objective.parameters, dataset.schema
-            partition, warm_start = parameters.partition, WarmStart(init, schema) if init else None
-            release_free_memory()
-            has_dev = dataset.dev is not None
-            require_room_for_model(schema, partition, warm_start, path, config.checkpoint, has_dev)
-            monitor = self._monitor(config, dataset, objective, counts, threads, clock)
-            self._announce(dataset, len(parameters.x), threads)
+            loader = Loader(self.settings, init, self.comm, threads, scratch, sentence_folds)
+            is_pos = self.settings.task == "pos"
+            stages = load_both(loader, corpus) if is_pos else [(*loader.load(corpus), init)]
+            model, tagger = self._fit(stages.pop(0), path, threads, clock)(), None
+            if stages:
+                tagger = self._fit(stages.pop(), None, threads, Clock())().assemble()
+            elif init and init.tagger:
+                _log.info("The tagger is kept as it was. --task pos would fine-tune it too.")
+                tagger = as_model(init.tagger)
+        model.outline = replace(model.outline, tagger=tagger)
+        return model
 
-            clock.switch("optimiser")
-            origin = dataset.origin
-            reason = minimise(objective, config, origin, monitor, threads, self.interruption)
-            if monitor.best_x is not None:
-                parameters.x[:] = monitor.best_x
-            parameters.update_ghosts()
-            record = describe_run(config, origin, objective, monitor, threads.count, clock)
+    def _fit(
+        self, stage: Stage, path: File | None, threads: Threads, clock: Clock
+    ) -> Callable[[], SpreadModel]:
+        """Putting the rows in order takes room, and so is left until all else here is freed."""
+        comm, (config, dataset, init) = self.comm, stage
+        objective, counts = set_up(config, dataset, init, comm, threads, clock)
+        parameters, schema = objective.parameters, dataset.schema
+        partition, warm_start = parameters.partition, WarmStart(init, schema) if init else None
+        release_free_memory()
+        has_dev = dataset.dev is not None
+        require_room_for_model(schema, partition, warm_start, path, config.checkpoint, has_dev)
+        monitor = self._monitor(config, dataset, objective, counts, threads, clock)
+        self._announce(dataset, len(parameters.x), threads)
+
+        clock.switch("optimiser")
+        origin = dataset.origin
+        reason = minimise(objective, config, origin, monitor, threads, self.interruption)
+        if monitor.best_x is not None:
+            parameters.x[:] = monitor.best_x
+        parameters.update_ghosts()
+        record = describe_run(config, origin, objective, monitor, threads.count, clock)
 
         transitions = settle_transitions(schema, counts, parameters.transitions())
         temperature = schema.task.temperature(schema.templates, config.model_type)
@@ -112,9 +114,9 @@ class Job:
         if init and init.adaptations:
             record["adaptations"] = init.adaptations
         outline = Model(schema, config.model_type, [], transitions, temperature, record)
-        weights = parameters.weights
-        del dataset, objective, parameters, monitor  # Make room for putting the rows in order.
-        return SpreadModel(outline, partition, weights, warm_start, prune=config.l1 > 0)
+        return partial(
+            SpreadModel, outline, partition, parameters.weights, warm_start, prune=config.l1 > 0
+        )
 
     def _threads(self) -> Threads:
         fair = fair_threads(self.comm)
@@ -124,11 +126,12 @@ class Job:
         path = self.settings.init
         return load_initial_model(path, self.comm) if path else None
 
-    def _check_checkpoint(self) -> bool:
+    def _check_checkpoints(self) -> bool:
         """Returns whether the run to be resumed has the folds of format version 1."""
         if not (path := self.settings.checkpoint):
             return False
-        check_destination(path)
+        for each in filter(None, (path, self.settings.tagger_checkpoint)):
+            check_destination(each)
         return self.settings.resume and has_sentence_folds(path)
 
     def _monitor(

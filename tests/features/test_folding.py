@@ -4,7 +4,7 @@ import pytest
 
 from memm_mpi import InputError, MemmError, Model, Segmenter, train
 from memm_mpi.features.traditional import traditional_folding
-from tests.support import CHUNKS, SAMPLE, cli
+from tests.support import SAMPLE, cli
 
 SIMPLIFIED = "“ 我们 在 图书馆 学习 汉语 ” ， 这 个 问题 很 难 。"
 TRADITIONAL = "「 我們 在 圖書館 學習 漢語 」 ， 這 個 問題 很 難 。"
@@ -70,5 +70,3 @@ def test_a_store_keeps_the_folding(tmp_path):
 def test_it_is_refused_where_it_cannot_apply(sample_model):
     with pytest.raises(InputError, match="cannot be added to"):
         train(SAMPLE, init=sample_model, fold_traditional=True)
-    with pytest.raises(InputError, match="only for segmentation"):
-        train(CHUNKS, task="tag", fold_traditional=True)

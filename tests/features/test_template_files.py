@@ -2,7 +2,6 @@ import pytest
 
 from memm_mpi import InputError, Tagger, limits, train
 from memm_mpi.features.template_files import (
-    PRESETS,
     format_templates,
     parse_templates,
     read_templates,
@@ -54,7 +53,7 @@ def test_a_repeated_template_has_half_the_penalty(read):
 def test_what_a_model_stores_reads_back(read):
     namer = column_namer("segment", 1)
     odd = read("temperature = 1.25\n" + "char[0] penalty=1e-6\n" * 2, "segment")
-    for templates in odd, *(read_templates(name, namer) for name in PRESETS):
+    for templates in odd, *(read_templates(name, namer) for name in ("classic", "default")):
         assert parse_templates(enumerate(format_templates(templates)), "", namer) == templates
 
 

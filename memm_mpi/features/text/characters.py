@@ -73,10 +73,7 @@ class Characters(Provider):
     def load(cls, archive: Archive) -> Self:
         if "folding" not in archive:
             return cls()
-        sources, targets = archive.read_strings("folding")
-        if not len(set(sources)) == len(sources) == len(targets):
-            raise ValueError("its folding does not give each character one reading")
-        return cls(Folding(sources, targets))
+        return cls(Folding.from_saved(*archive.read_strings("folding")))
 
 
 PROVIDER = Characters

@@ -75,6 +75,9 @@ class TextColumns(Columns):
     def folds_traditional(self) -> bool:  # type: ignore[override]
         return bool(self._folding)
 
+    def with_width_folded(self) -> Self:
+        return self  # It always is.
+
     def with_traditional_folded(self) -> Self:
         characters = Characters(traditional_folding())
         return replace(self, providers=self.providers | {"characters": characters})

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from memm_mpi.corpus import CorpusReader, Source
 from memm_mpi.corpus.reader import CorpusFile
@@ -30,6 +30,11 @@ from memm_mpi.training.optimise.checkpoints import has_sha256
 _log = logging.getLogger(__name__)
 
 
+class Text(NamedTuple):
+    shard: Shard
+    files: list[CorpusFile]
+
+
 @dataclass
 class Loader:
     settings: Settings
@@ -38,33 +43,54 @@ class Loader:
     threads: Threads
     scratch: Scratch = IN_MEMORY
     sentence_folds: bool = False  # For a checkpoint of format version 1.
+    folds_width: bool = False  # Whether a new tagger reads full-width ASCII as half-width.
 
     def load(self, corpus: Any) -> tuple[Config, Dataset]:
         """Only rank 0's `corpus` counts."""
-        if self.comm.is_root and isinstance(corpus, Iterable) and not isinstance(corpus, str):
-            corpus = list(corpus)  # It may hold paths or sentences, and looking must not use it up.
-        paths = self.comm.from_root(lambda: _paths_in(corpus))
-        if not self.comm.from_root(lambda: any(map(is_hdf5, paths or []))):
-            config, dataset = self._from_corpus(corpus, paths)
+        corpus, paths, has_store = self._look_at(corpus)
+        if not has_store:
+            task = choose_task(self.settings, self.init)
+            config, dataset = self._from_text(self._read(corpus, paths, task), task)
         elif paths and len(paths) == 1:
             config, dataset = self._from_store(paths[0])
         else:
             raise InputError("a feature store cannot be combined with other corpora")
-        if self.settings.dev:
-            dataset = self._with_dev_file(dataset, self.settings.dev)
-        require_evidence(dataset, self.comm)
-        return config, dataset
+        dev = self.settings.dev
+        held_out = self._read_files([dev], dataset.schema.task) if dev else None
+        return config, self._completed(dataset, held_out)
 
-    def _from_corpus(self, corpus: Any, paths: Sequence[Source] | None) -> tuple[Config, Dataset]:
-        comm, task = self.comm, choose_task(self.settings, self.init)
+    # The steps of `load`, for text that serves twice.
+
+    def read(self, corpus: Any, task: Task) -> Text:
+        corpus, paths, has_store = self._look_at(corpus)
+        if has_store:
+            raise InputError(f"--task {self.settings.task} needs a corpus, not a feature store")
+        return self._read(corpus, paths, task)
+
+    def extract(self, text: Text, task: Task, held_out: Text | None) -> tuple[Config, Dataset]:
+        config, dataset = self._from_text(text, task)
+        return config, self._completed(dataset, held_out)
+
+    def _look_at(self, corpus: Any) -> tuple[Any, Sequence[Source] | None, bool]:
+        """The corpus, its files if it is not sentences, and whether any is a feature store."""
+        if self.comm.is_root and isinstance(corpus, Iterable) and not isinstance(corpus, str):
+            corpus = list(corpus)  # It may hold paths or sentences, and looking must not use it up.
+        paths = self.comm.from_root(lambda: _paths_in(corpus))
+        return corpus, paths, self.comm.from_root(lambda: any(map(is_hdf5, paths or [])))
+
+    def _read(self, corpus: Any, paths: Sequence[Source] | None, task: Task) -> Text:
         if paths:
-            shard, files = self._read(paths, task)
-        else:
-            shard, files = scatter_sentences(corpus, task, comm, self.scratch)
+            return self._read_files(paths, task)
+        return Text(*scatter_sentences(corpus, task, self.comm, self.scratch))
+
+    def _from_text(self, text: Text, task: Task) -> tuple[Config, Dataset]:
+        comm, (shard, files) = self.comm, text
         tags = set().union(*comm.allgather(shard.tags))
         if not tags:
             raise no_known_label("training", task)
-        source = FromCorpus(task, self._width(shard), tags, files[0]["form"], self.sentence_folds)
+        source = FromCorpus(
+            task, self._width(shard), tags, files[0]["form"], self.sentence_folds, self.folds_width
+        )
         config = comm.from_root(lambda: resolve(self.settings, self.init, source))
 
         held_out = None
@@ -84,14 +110,19 @@ class Loader:
         _log.info("Read the feature store %s.", path)
         return config, dataset
 
-    def _with_dev_file(self, dataset: Dataset, path: Source) -> Dataset:
-        shard, files = self._read([path], dataset.schema.task)
+    def _completed(self, dataset: Dataset, held_out: Text | None) -> Dataset:
+        if held_out:
+            dataset = self._with_dev_file(dataset, *held_out)
+        require_evidence(dataset, self.comm)
+        return dataset
+
+    def _with_dev_file(self, dataset: Dataset, shard: Shard, files: list[CorpusFile]) -> Dataset:
         if self._width(shard) != dataset.schema.columns.width:
-            raise InputError(f"{path} has other columns than the training corpus")
+            raise InputError(f"{self.settings.dev} has other columns than the training corpus")
         dataset = replace(dataset, origin=replace(dataset.origin, dev_files=files))
         return Extractor(self.comm, self.threads, self.scratch).with_held_out(dataset, shard)
 
-    def _read(self, paths: Sequence[Source], task: Task) -> tuple[Shard, list[CorpusFile]]:
+    def _read_files(self, paths: Sequence[Source], task: Task) -> Text:
         format, encoding = self.settings.format, self.settings.encoding or "utf-8"
         reader = CorpusReader(
             paths, needs_tags=task.needs_tags, format=format, encoding=encoding, allow_unknown=True
@@ -103,7 +134,7 @@ class Loader:
         )
         for file in files:
             _log.info("Read %s as %s.", file["name"], file["form"])
-        return shard, files
+        return Text(shard, files)
 
     def _width(self, shard: Shard) -> int:
         return max(self.comm.allgather(shard.width))  # An empty shard cannot tell.
