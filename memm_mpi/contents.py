@@ -50,8 +50,13 @@ class ModelContents:
     tables: list[TableWeights]  # One for each of `schema.templates.tables`.
     transitions: Transitions
     temperature: float  # Scores are divided by it to give calibrated probabilities.
-    training: dict[str, Any]  # A log, for people. Nothing that is computed depends on it.
+    training: dict[str, Any]  # A log, for people. Only `is_from_stock` depends on it.
     tagger: Self | None = None  # In a model of `--task pos`, what tags the words that it cuts.
+
+    @property
+    def is_from_stock(self) -> bool:
+        """Whether it is the stock model or descends from it, so that the stock tagger suits it."""
+        return self.training.get("from_stock") is True
 
     @property
     def pairs(self) -> str:

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 from memm_mpi.contents import ModelContents
 from memm_mpi.errors import InputError
@@ -37,9 +37,13 @@ class Model(ModelContents):
 
 
 def tagger_of(model: Model) -> Model:
-    """What tags the words that `model` cuts."""
+    """What tags the words that `model` cuts. The stock model's is built on first use."""
+    from memm_mpi.stock import stock_tagger_path
+
     if model.tagger:
-        return cast(Model, model.tagger)
+        return as_model(model.tagger)
+    if model.is_from_stock:
+        return Model.load(stock_tagger_path())
     raise InputError(
         "this model gives no parts of speech. Use the stock model, or train one on a word/POS"
         ' corpus with --task pos (in Python, task="pos")'

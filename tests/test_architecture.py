@@ -27,7 +27,7 @@ def test_imports_point_down():
             is_entry = own in ("__init__", "__main__")
             if match and not is_entry and depths.get(match[1], 99) < depths.get(own, 99):
                 upward.append((path.name, node.module))
-    assert len(depths) > 12 and upward == [("model.py", "memm_mpi.stock")]
+    assert len(depths) > 12 and set(upward) == {("model.py", "memm_mpi.stock")}
 
 
 NEW_PARTS = {

@@ -4,12 +4,13 @@ import inspect
 import json
 import math
 import pickle
+from dataclasses import replace
 
 import jieba.posseg as original
 import pytest
 
 import memm_mpi.jieba.posseg as pseg
-from memm_mpi import InputError, Model, Segmenter, jieba, train
+from memm_mpi import InputError, Model, Segmenter, adapt, jieba, stock, train
 from memm_mpi.corpus.reader import read_tagged
 from memm_mpi.jieba import shared
 from tests.support import cli, refusal
@@ -22,6 +23,10 @@ CORPUS = """\
 甲/r 会/v
 甲/r 会/v
 甲/b 会/n
+乙/b 会/n
+丙/b 会/n
+他/r 走/v
+大型/b 车/n
 """
 TEXT = "我们的工作很好。"
 TAGGED = [tuple(token.split("/")) for token in CORPUS.splitlines()[1].split()]
@@ -92,6 +97,28 @@ def test_a_model_without_a_tagger_says_how_to_get_one(sample_model, write):
         Segmenter.load(sample_model).tag("")
     assert "--task pos" in refusal("segment", "-m", sample_model, "--pos", write(""))
     assert "--task pos" in refusal("evaluate", "-m", sample_model, "--pos", write(CORPUS))
+
+
+def test_the_stock_tagger_is_fetched_once_and_only_to_tag(model, tmp_path, monkeypatch, write):
+    both, fetched = Model.load(model), []
+    both.tagger.save(tagger := tmp_path / "tagger.h5")
+    marked = replace(both, tagger=None, training=both.training | {"from_stock": True})
+    marked.save(path := tmp_path / "stock.h5")
+    monkeypatch.setattr(stock, "stock_tagger_path", lambda: fetched.append(tagger) or tagger)
+
+    corrected = Segmenter(train([["天气", "好"]], init=path, max_iter=1))
+    corrected.cut(TEXT)
+    assert "tagged_f1" not in scores(write(GOLD), "-m", path) and not fetched
+    assert corrected.tag(TEXT) == pickle.loads(pickle.dumps(corrected)).tag(TEXT) == TAGGED
+    assert len(fetched) == 1
+    assert "tagged_f1" in scores(write(GOLD), "-m", path, "--pos")
+
+
+@pytest.mark.filterwarnings("ignore:no new words")
+def test_the_stock_model_tags_and_so_does_one_adapted_from_it(stock_model):
+    expected = [("我们", "r"), ("在", "p"), ("北京", "ns"), ("学习", "v")]
+    assert Segmenter.load().tag("我们在北京学习") == expected
+    assert Segmenter(adapt(Model.load(), [TEXT])).tag("我们在北京学习") == expected
 
 
 def test_the_commands_output_is_a_corpus(model, segmenter, write):

@@ -42,7 +42,8 @@ def train_stock_model(progress: Callable[[Progress], object]) -> Model:
     with TemporaryDirectory() as folder:
         start = Path(folder, "dictionary.h5")
         _untrained_model(_dictionary_words()).save(start)
-        return train(sentences, init=start, l1=_L1, progress=progress)
+        model = train(sentences, init=start, l1=_L1, progress=progress)
+    return replace(model, training=model.training | {"from_stock": True})
 
 
 def train_stock_tagger(progress: Callable[[Progress], object]) -> Model:

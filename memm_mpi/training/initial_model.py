@@ -22,6 +22,8 @@ from memm_mpi.storage.model_file import in_pieces, reading_model
 
 _Opened = AbstractContextManager[tuple[ModelContents, Iterable[tuple[int, TableWeights]]]]
 
+_LINEAGE = "adaptations", "from_stock"
+
 
 @dataclass(frozen=True)
 class InitialModel:
@@ -31,7 +33,7 @@ class InitialModel:
     model_type: str
     transitions: Transitions
     checksum: str  # Of the weights, in the file's order. Stores and checkpoints record it.
-    adaptations: list[dict[str, Any]]  # Their log, which goes with the words that they taught.
+    lineage: dict[str, Any]  # The part of its log that a model trained from it keeps.
     shares: list[TableWeights]  # This rank's rows of each table.
     comm: Communicator
     tagger: ModelContents | None  # Only rank 0 has it.
@@ -102,10 +104,8 @@ def _spread(open_model: Callable[[], _Opened], comm: Communicator) -> InitialMod
     outline, checksum = comm.from_root(deal)
     shares = [_join(received.pop(table)) for table in sorted(received)]
     schema, model_type, transitions = outline.schema, outline.model_type, outline.transitions
-    adaptations = outline.training.get("adaptations", [])
-    return InitialModel(
-        schema, model_type, transitions, checksum, adaptations, shares, comm, tagger
-    )
+    lineage = {key: outline.training[key] for key in _LINEAGE if key in outline.training}
+    return InitialModel(schema, model_type, transitions, checksum, lineage, shares, comm, tagger)
 
 
 def _row_size(schema: Schema, table: int) -> int:

@@ -111,8 +111,8 @@ class Job:
         transitions = settle_transitions(schema, counts, parameters.transitions())
         temperature = schema.task.temperature(schema.templates, config.model_type)
         record["stopped"] = reason
-        if init and init.adaptations:
-            record["adaptations"] = init.adaptations
+        if init:
+            record |= init.lineage
         outline = Model(schema, config.model_type, [], transitions, temperature, record)
         return partial(
             SpreadModel, outline, partition, parameters.weights, warm_start, prune=config.l1 > 0
