@@ -54,7 +54,7 @@ class Settings:
     pairs: str | None = _feature_option(
         None,
         ("all", "observed"),
-        "Which (value, tag) pairs get a weight. By default all, up to 8 tags.",
+        "Which (value, tag) pairs get a weight. By default all, up to 8 tags or on few characters.",
     )
     format: str | None = _feature_option(
         None,

@@ -39,6 +39,7 @@ class Columns(ABC):
     width: int  # How many columns the input itself has.
     known = listed = WordList()  # The words of the training corpus, and of outside lists.
     folds_traditional = False
+    of_characters = False  # Whether a tagger has the defaults for tokens that are characters.
 
     @classmethod
     @abstractmethod
@@ -58,6 +59,9 @@ class Columns(ABC):
 
     @abstractmethod
     def with_traditional_folded(self) -> Self: ...
+
+    def for_characters(self) -> Self:
+        return self
 
     def fold(self, text: str) -> str:
         """`text` as the features see it, character for character."""

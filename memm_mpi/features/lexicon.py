@@ -43,6 +43,9 @@ _NEWLINE = ord("\n")
 class WordList:
     words: list[str] = field(default_factory=list)
     counts: I64 = field(default_factory=lambda: np.zeros(0, np.int64))
+    types: list[str] = field(
+        default_factory=list
+    )  # Only for tagging: each word's, apart by spaces.
 
 
 class Lexicon(NamedTuple):

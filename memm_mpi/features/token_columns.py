@@ -20,7 +20,7 @@ from memm_mpi.features.padding import PAD, token_mask
 from memm_mpi.features.template_files import BIAS
 from memm_mpi.features.traditional import traditional_folding
 
-_UNSEEN = PAD - 1
+UNSEEN = PAD - 1
 _LONGEST_PATTERN = 4
 _NAME = re.compile(r"c(0|[1-9]\d{0,5})(?:\.(\w+))?")
 
@@ -71,6 +71,7 @@ class TokenColumns(Columns):
     width: int
     symbols: list[str] = field(default_factory=list)  # The strings that symbols number.
     folding: Folding | None = None  # Of the first column, before it is spelled.
+    listed: WordList = field(default_factory=WordList)
 
     @classmethod
     def blank(cls, width: int) -> Self:
@@ -89,7 +90,7 @@ class TokenColumns(Columns):
         return name
 
     def with_lexicon(self, words: WordList) -> Self:
-        raise InputError("--lexicon is for segmentation; to tag, put it in a column")
+        return replace(self, listed=words)
 
     @property
     def folds_traditional(self) -> bool:  # type: ignore[override]
@@ -150,7 +151,7 @@ class TokenColumns(Columns):
             types[source] = {token: n for n, token in enumerate(dict.fromkeys(tokens[source]))}
             type_at[source] = np.fromiter(map(types[source].__getitem__, tokens[source]), np.int64)
         for column, (source, spell) in zip(columns, map(self._spelling, used), strict=True):
-            spelled = [self._numbers.get(spell(token), _UNSEEN) for token in types[source]]
+            spelled = [self._numbers.get(spell(token), UNSEEN) for token in types[source]]
             column[is_token] = np.array(spelled, np.uint32)[type_at[source]]
         return columns
 

@@ -22,6 +22,7 @@ from memm_mpi.training.initial_model import InitialModel
 from memm_mpi.training.lexicons import fit_to_lexicon, read_lexicons
 
 _MOST_TAGS_FOR_ALL_PAIRS = 8
+_MOST_TAGS_BY_CHARACTERS = 10_000_000  # On little text all pairs gain the most, and cost little.
 _LOOSEST_TOL_FOR_L1 = 0.002  # Weights go on reaching zero long after accuracy has settled.
 _log = logging.getLogger(__name__)
 
@@ -51,6 +52,8 @@ class FromCorpus(NamedTuple):
     format: str
     sentence_folds: bool
     folds_width: bool
+    tokens: int
+    of_characters: bool  # Whether a tagger is to get the defaults for characters.
 
 
 class FromStore(NamedTuple):
@@ -123,16 +126,20 @@ def _schema(settings: Settings, init: InitialModel | None, corpus: FromCorpus) -
         raise InputError(f"the corpus has other columns than {settings.init} was trained on")
     if corpus.folds_width and not init:
         columns = columns.with_width_folded()
+    if corpus.of_characters:
+        columns = columns.for_characters()
     if settings.fold_traditional and not columns.folds_traditional:
         if init:  # Its weights are for characters that folding would hide.
             raise InputError(
                 f"--fold-traditional cannot be added to {settings.init}, trained without it"
             )
         columns = columns.with_traditional_folded()
+    labels = _labels(corpus, init)
     if settings.lexicon:
-        columns = columns.with_lexicon(read_lexicons(settings.lexicon, columns.listed))
+        listed = read_lexicons(settings.lexicon, columns.listed, task, labels)
+        columns = columns.with_lexicon(listed)
     templates = _templates(settings, task, columns, init.schema.templates if init else None)
-    return Schema(task, columns, templates, _labels(corpus, init))
+    return Schema(task, columns, templates, labels)
 
 
 def _templates(
@@ -165,11 +172,13 @@ def _labels(corpus: FromCorpus, init: InitialModel | None) -> LabelSet:
 def _features(
     settings: Settings, init: InitialModel | None, corpus: FromCorpus, schema: Schema
 ) -> FeatureOptions:
-    has_few_tags = len(schema.tags) <= _MOST_TAGS_FOR_ALL_PAIRS
+    affords_all_pairs = len(schema.tags) <= _MOST_TAGS_FOR_ALL_PAIRS or (
+        corpus.of_characters and len(schema.tags) * corpus.tokens <= _MOST_TAGS_BY_CHARACTERS
+    )
     has_folds = schema.columns.uses_folds(schema.templates.columns) and not corpus.sentence_folds
     defaults = FeatureOptions(
         min_count=1,
-        pairs=init.pairs if init else "all" if has_few_tags else "observed",
+        pairs=init.pairs if init else "all" if affords_all_pairs else "observed",
         format=corpus.format,
         encoding="utf-8",
         dev_fraction=0.0,
@@ -212,7 +221,8 @@ def _check_against_store(settings: Settings, init: InitialModel | None, store: F
         columns = schema.columns
         if settings.lexicon:
             earlier = init.schema.columns.listed if init else Columns.listed
-            columns = columns.with_lexicon(read_lexicons(settings.lexicon, earlier))
+            listed = read_lexicons(settings.lexicon, earlier, schema.task, schema.labels)
+            columns = columns.with_lexicon(listed)
         templates = format_templates(_templates(settings, schema.task, columns, schema.templates))
         asked = replace(asked, lexicon=_checksum_of_lexicon(columns))
         if without_tol(templates) != without_tol(asked.templates):
@@ -226,8 +236,11 @@ def _check_against_store(settings: Settings, init: InitialModel | None, store: F
 
 
 def _checksum_of_lexicon(columns: Columns) -> str | None:
-    words = "\n".join(columns.listed.words).encode("utf-8", "surrogatepass")
-    return _checksum([words, columns.listed.counts.data]) if words else None
+    listed = columns.listed
+    words, types = (
+        "\n".join(lines).encode("utf-8", "surrogatepass") for lines in (listed.words, listed.types)
+    )
+    return _checksum([words, listed.counts.data, types]) if words else None
 
 
 def _checksum(pieces: Iterable[Any]) -> str:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from memm_mpi.corpus import CorpusReader, Source
 from memm_mpi.corpus.reader import CorpusFile
 from memm_mpi.corpus.shard import Shard
+from memm_mpi.corpus.tagged import Tagged, are_characters
 from memm_mpi.dataset import Dataset, Origin
 from memm_mpi.errors import InputError
 from memm_mpi.parallel.communicator import Communicator
@@ -25,7 +26,7 @@ from memm_mpi.training.data.scatter import scatter_files, scatter_sentences
 from memm_mpi.training.data.split import hold_out
 from memm_mpi.training.data.store_slice import read_store
 from memm_mpi.training.initial_model import InitialModel
-from memm_mpi.training.optimise.checkpoints import has_sha256
+from memm_mpi.training.optimise.checkpoints import has_sha256, lacks_character_defaults
 
 _log = logging.getLogger(__name__)
 
@@ -88,8 +89,16 @@ class Loader:
         tags = set().union(*comm.allgather(shard.tags))
         if not tags:
             raise no_known_label("training", task)
+        tokens = sum(comm.allgather(shard.token_count))
         source = FromCorpus(
-            task, self._width(shard), tags, files[0]["form"], self.sentence_folds, self.folds_width
+            task,
+            self._width(shard),
+            tags,
+            files[0]["form"],
+            self.sentence_folds,
+            self.folds_width,
+            tokens,
+            of_characters=self._may_choose_defaults(task) and self._holds_characters(shard),
         )
         config = comm.from_root(lambda: resolve(self.settings, self.init, source))
 
@@ -135,6 +144,24 @@ class Loader:
         for file in files:
             _log.info("Read %s as %s.", file["name"], file["form"])
         return Text(shard, files)
+
+    def _may_choose_defaults(self, task: Task) -> bool:
+        """An `init` model or a checkpoint keeps those that it had."""
+        if not task.needs_tags or self.init or self.settings.templates not in (None, "default"):
+            return False
+        resumed = self.settings.checkpoint if self.settings.resume else None
+        return not (resumed and self.comm.from_root(lambda: lacks_character_defaults(resumed)))
+
+    def _holds_characters(self, shard: Shard) -> bool:
+        def distinct_tokens() -> set[str]:
+            tokens: set[str] = set()
+            for piece in shard:
+                assert isinstance(piece.sentences, Tagged)
+                tokens.update(piece.sentences.columns[0])
+            return tokens
+
+        by_rank = self.comm.gather(self.comm.each(distinct_tokens))
+        return self.comm.from_root(lambda: are_characters(set().union(*by_rank)))
 
     def _width(self, shard: Shard) -> int:
         return max(self.comm.allgather(shard.width))  # An empty shard cannot tell.

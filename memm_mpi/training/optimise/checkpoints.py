@@ -44,6 +44,13 @@ def has_sentence_folds(path: File) -> bool:
     return Path(path).exists() and "folds" not in read_header(path)["identity"]
 
 
+def lacks_character_defaults(path: File) -> bool:
+    """Whether there is a checkpoint without them, as none of format version 1 has."""
+    return Path(path).exists() and not any(
+        line.startswith("c0.classes") for line in read_header(path)["identity"]["templates"]
+    )
+
+
 def has_sha256(path: File) -> bool:
     """Whether there is a checkpoint that knows its corpus by SHA-256, which takes one reader."""
     return Path(path).exists() and any(
