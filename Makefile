@@ -37,6 +37,7 @@ bench: $(VENV)/.has-$(MPI) $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.accuracy
 	$(BIN)/python -m benchmarks.adapting
 	$(BIN)/python -m benchmarks.tagging
+	$(BIN)/python -m benchmarks.entities
 	$(BIN)/python -m benchmarks.corrections
 	$(BIN)/python -m benchmarks.scaling
 

@@ -38,19 +38,19 @@ def _train(program: str, corpus: Path, **options: Any) -> Peer:
     return Peer(done, path, options.get("templates", ()), int(lines_of(done.output)[-1]))
 
 
-def _crfsuite(corpus: Path, templates: TemplateSet, **options: Any) -> Peer:
+def crfsuite(corpus: Path, templates: TemplateSet, **options: Any) -> Peer:
     return _train("crfsuite", corpus, templates=atoms_of(templates), **options)
 
 
 def passive_aggressive(
     corpus: Path = PD98, templates: TemplateSet = CLASSIC, task: str = "segment"
 ) -> Peer:
-    return _crfsuite(corpus, templates, task=task, algorithm="pa", max_iterations=10)
+    return crfsuite(corpus, templates, task=task, algorithm="pa", max_iterations=10)
 
 
 def crfsuite_lbfgs(corpus: Path, templates: TemplateSet, task: str) -> Peer:
     """With our penalty: CRFsuite's is c2·Σw²."""
-    return _crfsuite(corpus, templates, task=task, algorithm="lbfgs", c2=templates.l2 / 2)
+    return crfsuite(corpus, templates, task=task, algorithm="lbfgs", c2=templates.l2 / 2)
 
 
 def ltp(epochs: int = 3) -> Peer:
