@@ -36,7 +36,7 @@ class Layout:
             room[:-1, -1] += -room[:-1].sum(axis=1) % 4
         self._first_cells = NULL_CELLS + bounds_of(room.reshape(-1))
         self.sparse = SparseCells(np.zeros(0, np.uint32), np.zeros(0, np.uint16))
-        _check_addressable(self._first_cells[-1])
+        check_addressable(self._first_cells[-1])
         if self.is_sparse:
             self.sparse = self._sparse_cells()
         starts, stops = (self.offsets(self._first_cells[:-1] + n).tolist() for n in (0, sizes))
@@ -50,7 +50,7 @@ class Layout:
             sizes.append(np.bincount(row * width + pair // self.tag_count, None, len(rows) * width))
             pairs.append(pair.astype(np.uint16))
         bounds = bounds_of(np.concatenate(sizes))
-        _check_addressable(bounds[-1])
+        check_addressable(bounds[-1])
         return SparseCells(bounds.astype(np.uint32), np.concatenate(pairs))
 
     def row_cells(self, batch: int) -> I64:
@@ -67,6 +67,6 @@ class Layout:
         return cells * self.tag_count
 
 
-def _check_addressable(count: int) -> None:
+def check_addressable(count: int) -> None:
     if count > limits.CELLS_ON_A_RANK:
         raise InputError("the features need over 2^32 cells on one rank: raise --min-count")

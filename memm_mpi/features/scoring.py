@@ -154,9 +154,23 @@ def _add_sparse(
 ) -> None:
     for i in range(each.rows):
         prefetch(sparse.bounds, peek(each.row_cells, each.ahead + i))
+        # Half way there, the bounds have come, and say where the weights are.
+        half_way = each.first + min(i + _LOOK_AHEAD // 2, each.rows - 1)
+        coming = peek(sparse.bounds, peek(each.row_cells, half_way))
+        prefetch(vector, coming)
+        prefetch(sparse.pairs, coming)
         cell = peek(each.row_cells, each.first + i) + each.cell
+        start, stop = peek(sparse.bounds, cell), peek(sparse.bounds, cell + cells)
+        if stop - start == cells * tags:  # Every pair has a weight, as in a dense row.
+            for offset in range(0, cells * tags, tags):
+                in_scores = (each.position + i) * tags + offset
+                if gather:
+                    _add(scores, in_scores, vector, start + offset, tags)
+                else:
+                    _add(vector, start + offset, scores, in_scores, tags)
+            continue
         row_in_scores = (each.position + i - each.cell) * tags
-        for k in range(peek(sparse.bounds, cell), peek(sparse.bounds, cell + cells)):
+        for k in range(start, stop):
             at = row_in_scores + peek(sparse.pairs, k)
             if gather:
                 store(scores, at, load(scores, at, 1) + load(vector, k, 1))

@@ -14,6 +14,7 @@ from memm_mpi.training.config import Config
 from memm_mpi.training.initial_model import InitialModel
 from memm_mpi.training.objective.losses import LOSSES
 from memm_mpi.training.objective.objective import Objective
+from memm_mpi.training.objective.padded_rows import padded_size
 from memm_mpi.training.optimise.lbfgs import BYTES_PER_WEIGHT
 from memm_mpi.training.parameters.local_features import LocalFeatures
 from memm_mpi.training.parameters.parameters import Parameters
@@ -49,6 +50,8 @@ def set_up(
 def _require_room(partition: Partition, threads: Threads, is_sharded: bool) -> None:
     owned, held = partition.owned.stop - partition.owned.start, partition.layout.size
     weights_and_gradients = 4 * held * (1 + threads.count)
+    if partition.layout.is_sparse:  # The threads then work on padded copies, which have indices.
+        weights_and_gradients = 12 * held + padded_size(partition.layout) * (6 + 4 * threads.count)
     regulariser_and_optimiser = owned * (4 + BYTES_PER_WEIGHT)
     spread = "more hosts" if is_sharded else "--partition sharded over several hosts"
     advice = f"Raise --min-count, or use fewer --threads or {spread}."

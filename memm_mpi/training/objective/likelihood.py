@@ -22,6 +22,7 @@ from memm_mpi.training.objective.common_sums import Tiers, drain_due
 from memm_mpi.training.objective.losses import LOSSES
 from memm_mpi.training.objective.losses.loss import TransitionScores, Workspace
 from memm_mpi.training.objective.losses.softmax import SPILL, lanes_for
+from memm_mpi.training.objective.padded_rows import PaddedRows
 
 _loss_of_block = one_of([loss.of_block for loss in LOSSES.values()])
 _loss_of_partial_block = one_of([loss.of_partial_block for loss in LOSSES.values()])
@@ -78,11 +79,16 @@ class Likelihood:
         )
         self._pieces, self._margin = pieces, margin
         self._strips, self._sparse = plan.strips, layout.sparse
+        self._padded = PaddedRows(layout, threads) if layout.is_sparse else None
+        self._sum = gradient  # Of the threads' gradients.
+        if self._padded:
+            self._sparse, self._sum = self._padded.cells, self._padded.gradient
+            common = self._padded.places[common[0]].astype(np.int64), common[1]
         blocks = [_blocks_of_sentences(piece, plan.radius, origin) for piece in pieces]
         self._common = Tiers.of(*common, sum(int(_sizes(some).sum()) for some in blocks))
         self._shares = _share_out(blocks, threads)
         self._workers = [
-            self._worker(share, aligned_zeros(layout.size) if n else gradient)
+            self._worker(share, aligned_zeros(len(self._sum)) if n else self._sum)
             for n, share in enumerate(self._shares)
         ]
 
@@ -110,6 +116,8 @@ class Likelihood:
         That is for one batch, or with None for all the sentences.
         """
         transition_scores = TransitionScores.of(transitions)
+        if self._padded:
+            weights = self._padded.pad(weights)
 
         def work(number: int) -> float:
             worker, loss, done = self._workers[number], 0.0, 0
@@ -123,12 +131,14 @@ class Likelihood:
 
         def merge(span: tuple[int, int]) -> None:
             for worker in self._workers[1:]:
-                _move(worker.gradient[slice(*span)], self._gradient[slice(*span)])
+                _move(worker.gradient[slice(*span)], self._sum[slice(*span)])
 
         loss = sum(self._threads.map(work, range(len(self._workers))), 0.0)
         if len(self._workers) > 1:
-            self._threads.map(merge, self._threads.ranges(len(self._gradient)))
-        self._gradient[self._common.weights] += sum(each.common_sums for each in self._workers)
+            self._threads.map(merge, self._threads.ranges(len(self._sum)))
+        self._sum[self._common.weights] += sum(each.common_sums for each in self._workers)
+        if self._padded:
+            self._padded.move_gradient_to(self._gradient)
         sums = np.zeros((self._tags + 1, self._tags))
         gold_counts = np.zeros(sums.shape, np.int64)
         for worker in self._workers:
