@@ -1,4 +1,5 @@
 import random
+from itertools import product
 
 import numpy as np
 import pytest
@@ -8,13 +9,18 @@ from tests.training.reference import make_problem, objective, weight_names
 TEMPLATES = "margin = 0.5\nc0[-1]\nc0[0] penalty=0.25\nc0[2]\nc1[-1,0]\nc1[0,1]\nc0[0] c1[1]\n"
 
 
-@pytest.mark.parametrize("pairs", ["all", "observed"])
-@pytest.mark.parametrize("model_type", ["factored", "memm", "crf"])
-@pytest.mark.parametrize("tag_count", [2, 3, 5, 9])
+@pytest.mark.parametrize(
+    "tag_count, model_type, pairs",
+    [
+        *product([2, 3, 5, 9], ["factored", "memm", "crf"], ["all", "observed"]),
+        (19, "crf", "observed"),
+    ],
+)
 def test_value_and_gradient_match_the_formula(tmp_path, tag_count, model_type, pairs):
     chance = random.Random(0)
-    lengths = (1, 3, 2, 4, 3) if tag_count < 9 else (1, 3, 2, 2, 3, 2)  # Every path is written out.
-    tags = ["PQRTUVWXY"[i % tag_count] for i in range(sum(lengths))]
+    # Short, since every path is written out.
+    lengths = {9: (1, 3, 2, 2, 3, 2), 19: (1, *[2] * 9)}.get(tag_count, (1, 3, 2, 4, 3))
+    tags = [f"T{i % tag_count}" for i in range(sum(lengths))]
     chance.shuffle(tags)
     sentences = [
         [(chance.choice("abc"), chance.choice("xy"), tags.pop()) for _ in range(length)]

@@ -16,6 +16,10 @@ from memm_mpi.kernels import inline
 from memm_mpi.kernels.vector import exp, filled, largest, load, one_hot, store, total
 from memm_mpi.training.objective.losses.loss import TransitionScores, starts_sentence
 
+# LLVM takes a vector apart, lane by lane, to carry it over a branch or round a loop, unless its
+# length is a power of two. So whole rows cross those in memory, and long sums go a chunk at a time.
+_CHUNK = 16
+
 
 @inline
 def forward(
@@ -32,16 +36,14 @@ def forward(
     for i in range(len(scores)):
         if gold[i] == NO_TAG:
             continue
-        target = one_hot(gold, i, tags, tags)
+        if starts_sentence(gold, i):
+            store(alphas, i * tags, load(factors, tags * tags, tags))
+        else:
+            _multiply(alphas, i - 1, factors, i, tags)
+        incoming, target = load(alphas, i * tags, tags), one_hot(gold, i, tags, tags)
         score = load(scores, i * tags, tags) - target * margin
         shift = largest(score)
         score = score - shift
-        if starts_sentence(gold, i):
-            incoming = load(factors, tags * tags, tags)
-        else:
-            incoming, before = filled(0.0, tags), alphas[i - 1]
-            for previous in range(tags):
-                incoming = incoming + load(factors, previous * tags, tags) * before[previous]
         potential = exp(score)
         z = total(incoming * potential)
         potential = potential * (np.float32(1) / z)
@@ -71,21 +73,47 @@ def backward(
     `potentials` becomes sign · (p - one_hot(gold)). `sums` · T grows by sign · the expected
     transition counts: T is the same at each position, so the caller multiplies by it once.
     """
-    beta = filled(sign, tags)  # All that follows is linear in beta, which so carries the sign.
+    # beta[i] is kept in row i + 1 of `alphas`, which is spent by then.
+    # All that follows is linear in beta, which so carries the sign.
+    store(alphas, len(potentials) * tags, filled(sign, tags))
     for i in range(len(potentials) - 1, -1, -1):
         if gold[i] == NO_TAG:
             store(potentials, i * tags, filled(0.0, tags))
-            beta = filled(sign, tags)
+            store(alphas, i * tags, filled(sign, tags))
             continue
+        beta = load(alphas, (i + 1) * tags, tags)
         onward = load(potentials, i * tags, tags) * beta
         marginals = load(alphas, i * tags, tags) * beta
         store(potentials, i * tags, marginals - one_hot(gold, i, tags, tags) * sign)
+        store(alphas, (i + 1) * tags, onward)
         if starts_sentence(gold, i):
-            store(sums, tags * tags, load(sums, tags * tags, tags) + onward)
+            _add_row(alphas, i + 1, 1.0, sums, tags, tags)
             continue
-        store(alphas, i * tags, onward)  # This alpha is spent, and its row serves as scratch.
-        before, after = alphas[i - 1], alphas[i]
-        beta = filled(0.0, tags)
+        _multiply(alphas, i + 1, transitions.reversed_factors, i, tags)
+        before = alphas[i - 1]
         for tag in range(tags):
-            store(sums, tag * tags, load(sums, tag * tags, tags) + onward * before[tag])
-            beta = beta + load(transitions.reversed_factors, tag * tags, tags) * after[tag]
+            _add_row(alphas, i + 1, before[tag], sums, tag, tags)
+
+
+@inline
+def _multiply(rows: F32x2, source: int, matrix: F32x2, target: int, tags: int) -> None:
+    """rows[target] = rows[source] @ matrix[:tags]"""
+    vector = rows[source]
+    if tags < _CHUNK:
+        whole = filled(0.0, tags)
+        for tag in range(tags):
+            whole = whole + load(matrix, tag * tags, tags) * vector[tag]
+        store(rows, target * tags, whole)
+        return
+    for start in range(0, tags, _CHUNK):
+        first, chunk = min(start, tags - _CHUNK), filled(0.0, _CHUNK)  # The last two may overlap.
+        for tag in range(tags):
+            chunk = chunk + load(matrix, tag * tags + first, _CHUNK) * vector[tag]
+        store(rows, target * tags + first, chunk)
+
+
+@inline
+def _add_row(rows: F32x2, source: int, factor: float, sums: F32x2, target: int, tags: int) -> None:
+    """sums[target] += rows[source] · factor"""
+    term = load(rows, source * tags, tags) * factor
+    store(sums, target * tags, load(sums, target * tags, tags) + term)
