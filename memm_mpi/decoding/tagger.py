@@ -1,20 +1,23 @@
 """Tagging rows of tokens."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
-from memm_mpi.arrays import F32, I64, U16, F32x2
+from memm_mpi.arrays import F32, U16, F32x2, U32x2
 from memm_mpi.corpus import Tagged
+from memm_mpi.corpus.shard import Piece
 from memm_mpi.decoding.entities import Span, SpanFinder
-from memm_mpi.decoding.weights import index_weights, scores_of
+from memm_mpi.decoding.tag_engine import USUAL_LENGTH, PathFinder, make_tag_engine
+from memm_mpi.decoding.weights import scores_of
 from memm_mpi.errors import InputError
-from memm_mpi.features.padding import padded_starts
+from memm_mpi.features.token_columns import TokenColumns, is_spelling
 from memm_mpi.kernels import Fixed, kernel
-from memm_mpi.lattice.chain import Chain, make_chain, normalise_locally
+from memm_mpi.lattice.chain import Chain, normalise_locally
 from memm_mpi.lattice.sentence import Lattice
-from memm_mpi.lattice.viterbi import best_paths
 from memm_mpi.model import Model
 from memm_mpi.settings import File
 
@@ -32,10 +35,15 @@ class Tagger:
         if not isinstance(model, Model):
             raise TypeError("Tagger takes a Model. For a file, use Tagger.load(path)")
         model.schema.require_task("tag")
-        self._model, self._schema, self._weights = model, model.schema, index_weights(model)[0]
-        self._chain = make_chain(
-            model.model_type, model.transitions.scores, model.transitions.legal
-        )
+        schema, used = model.schema, model.schema.templates.columns
+        assert isinstance(schema.columns, TokenColumns)
+        self._model, self._schema, self._local = model, schema, threading.local()
+        self._tag_names = np.array(schema.tags, object)
+        self._deriver = schema.columns.deriver(used, schema.plan.radius)
+        # Columns that depend on the whole sentence are left to the deriver.
+        self._blocks = schema.columns.spelled(used) if all(map(is_spelling, used)) else []
+        widths = [block.width for block in self._blocks] or [1] * len(schema.columns.derived(used))
+        self._engine = make_tag_engine(model, widths)
         self._finder = SpanFinder(model)
 
     @classmethod
@@ -43,14 +51,10 @@ class Tagger:
         return cls(Model.load(path))
 
     def tag(self, rows: Iterable[Token]) -> list[str]:
-        return self.tag_batch([rows])[0]
+        return self._tag(self._tokens(_listed(rows)), {})
 
     def tag_batch(self, sentences: Iterable[Iterable[Token]]) -> list[list[str]]:
-        scores, lengths = self._scores(sentences)
-        starts, tags = padded_starts(lengths, self._schema.plan.radius), len(self._schema.tags)
-        paths = np.empty(len(scores), np.uint16)
-        best_paths(scores, starts, lengths, self._chain, paths, np.empty(tags, np.float32), tags)
-        return [self._names(paths[at : at + n]) for at, n in zip(starts, lengths, strict=True)]
+        return [self.tag(rows) for rows in sentences]
 
     def probabilities(
         self, rows: Iterable[Token], tags: Iterable[str] | None = None
@@ -88,32 +92,52 @@ class Tagger:
         lattice = self._lattice(rows)
         return ((self._names(path), lattice.probability(path)) for path in lattice.best_paths(n))
 
+    def _tag(self, tokens: list[list[str]], fixed: Mapping[int, int]) -> list[str]:
+        """`tokens` is by input column."""
+        size = len(tokens[0])
+        if not size:
+            return []
+        return self._names(self._path_finder(size).best_path(self._symbols(tokens), size, fixed))
+
+    def _path_finder(self, size: int) -> PathFinder:
+        if size > USUAL_LENGTH:
+            return PathFinder(self._engine, size)
+        kept = getattr(self._local, "path_finder", None)
+        if kept is None:
+            kept = self._local.path_finder = PathFinder(self._engine, USUAL_LENGTH)
+        return kept
+
+    def _symbols(self, tokens: list[list[str]]) -> bytes:
+        if self._blocks:
+            return b"".join([block.symbols(tokens[block.source]) for block in self._blocks])
+        radius = self._schema.plan.radius
+        return self._derive(tokens)[:, radius:-radius].tobytes()
+
+    def _derive(self, tokens: list[list[str]]) -> U32x2:
+        sentence = Tagged(tokens, [], np.array([len(tokens[0])]))
+        return self._deriver(Piece(sentence, np.arange(1)))
+
     def _lattice(self, rows: Iterable[Token]) -> Lattice:
         radius, tags = self._schema.plan.radius, len(self._schema.tags)
-        scores = self._scores([rows])[0][radius:-radius]
-        _normalise(scores, self._chain, np.empty(tags, np.float32), tags)
-        return Lattice(scores, self._chain, self._model.temperature)
+        columns, chain = self._derive(self._tokens(_listed(rows))), self._engine.chain
+        scores = scores_of(self._engine.weights, columns, tags)[radius:-radius]
+        _normalise(scores, chain, np.empty(tags, np.float32), tags)
+        return Lattice(scores, chain, self._model.temperature)
 
-    def _scores(self, given: Iterable[Iterable[Token]]) -> tuple[F32x2, I64]:
-        sentences = self._sentences(given)
-        columns = self._schema.derive(sentences)
-        return scores_of(self._weights, columns, len(self._schema.tags)), sentences.lengths
-
-    def _sentences(self, given: Iterable[Iterable[Token]]) -> Tagged:
-        sentences = [_listed(sentence) for sentence in given]
+    def _tokens(self, sentence: Sequence[Token]) -> list[list[str]]:
+        """Its rows, checked and turned into input columns."""
         width = self._schema.columns.width
-        rows = [(row,) if isinstance(row, str) else row for each in sentences for row in each]
-        if wrong := {len(row) for row in rows} - {width, width + 1}:
+        rows = [(row,) if isinstance(row, str) else row for row in sentence]
+        if wrong := set(map(len, rows)) - {width, width + 1}:
             cause = f"the model reads rows of width {width}, not {min(wrong)}"
             raise InputError(f"{cause}: give each token a row, with its columns as in training")
-        lengths = np.array([len(sentence) for sentence in sentences], np.int64)
         tokens = [[row[column] for row in rows] for column in range(width)]
-        if not all(isinstance(token, str) for column in tokens for token in column):
+        if not all(all(map(isinstance, column, repeat(str))) for column in tokens):
             raise TypeError("every column of a row must be a str")
-        return Tagged(tokens, [], lengths)
+        return tokens
 
     def _names(self, path: U16) -> list[str]:
-        return [self._schema.tags[tag] for tag in path.tolist()]
+        return self._tag_names.take(path).tolist()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._model,)

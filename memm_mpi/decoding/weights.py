@@ -5,16 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from memm_mpi.arrays import F32, I64, U64, F32x2, U32x2, U64x2, aligned_zeros, bounds_of
+from memm_mpi.contents import TableWeights
 from memm_mpi.decoding.grids import Grids, fill_digits, look_up_in_grid, make_grids
 from memm_mpi.features.cells import Layout, SparseCells
 from memm_mpi.features.hashing import fill_keys, insert, look_up
 from memm_mpi.features.scoring import BLOCK, Lookup, score_all
 from memm_mpi.features.templates import Plan
 from memm_mpi.kernels import inline, kernel
-from memm_mpi.kernels.vector import prefetch
+from memm_mpi.kernels.vector import peek, prefetch
 from memm_mpi.model import Model
 
 _SLOTS_PER_ROW = 3
+_BUSY_SHARE, _FEW_WEIGHTS = 1 / 16, 3  # A busy row has at least this much of both.
 
 
 class IndexedWeights(NamedTuple):
@@ -39,13 +41,18 @@ class RowScratch(NamedTuple):
 
 
 def index_weights(model: Model) -> tuple[IndexedWeights, Layout]:
-    schema, rows = model.schema, [table.rows() for table in model.tables]
+    schema = model.schema
     widths = [len(table.templates) for table in schema.templates.tables]
+    tables = [
+        _fill_busy_rows(table, width * len(schema.tags))
+        for table, width in zip(model.tables, widths, strict=True)
+    ]
+    rows = [table.rows() for table in tables]
     layout = Layout(rows, widths, len(schema.tags))
     vector = aligned_zeros(layout.size)
-    np.concatenate([table.weights for table in model.tables], out=vector[layout.spans[0].start :])
+    np.concatenate([table.weights for table in tables], out=vector[layout.spans[0].start :])
     cells = [layout.row_cells(table)[:-1].astype(np.uint32) for table in range(len(rows))]
-    grids = make_grids(schema.plan, [table.values for table in model.tables], cells)
+    grids = make_grids(schema.plan, [table.values for table in tables], cells)
     is_hashed = np.diff(grids.bounds) == 0
     # Small tables get room to spare, since each collision is a mispredicted branch.
     bounds = bounds_of(is_hashed * [_SLOTS_PER_ROW * len(each) + 4096 for each in rows])
@@ -57,6 +64,22 @@ def index_weights(model: Model) -> tuple[IndexedWeights, Layout]:
         schema.plan, grids, index, bounds, np.array(widths), layout.sparse, vector, cell_size
     )
     return weights, layout
+
+
+def _fill_busy_rows(table: TableWeights, full_size: int) -> TableWeights:
+    """Give zeros to the sparse rows that have many weights: a full row is added in wide steps."""
+    if not table.is_sparse:
+        return table
+    sizes = np.bitwise_count(table.observed).sum(axis=1, dtype=np.int64)
+    is_busy = sizes >= max(full_size * _BUSY_SHARE, _FEW_WEIGHTS)
+    was_there = np.unpackbits(table.observed[is_busy], axis=1, count=full_size).view(bool)
+    observed = table.observed.copy()
+    observed[is_busy] = np.packbits(np.ones(full_size, bool))
+    is_old = np.repeat(~is_busy, np.where(is_busy, full_size, sizes))
+    is_old[~is_old] = was_there.reshape(-1)
+    weights = np.zeros(len(is_old), np.float32)
+    weights[is_old] = table.weights
+    return TableWeights(table.values, observed, weights)
 
 
 def row_scratch(weights: IndexedWeights, size: int) -> RowScratch:
@@ -83,8 +106,17 @@ def find_rows(
         # Let its rows arrive while the next table is searched. One may lie across two cache lines.
         last_cell = weights.row_widths[table] - 1
         for i in range(min(size, BLOCK)):
-            prefetch(weights.vector, cells[i] * weights.cell_size)
-            prefetch(weights.vector, (cells[i] + last_cell) * weights.cell_size)
+            if weights.cell_size:
+                prefetch(weights.vector, cells[i] * weights.cell_size)
+                prefetch(weights.vector, (cells[i] + last_cell) * weights.cell_size)
+            else:
+                prefetch(weights.sparse.bounds, cells[i])
+    if not weights.cell_size:  # Only now is it known where sparse rows lie.
+        for table in range(len(row_cells)):
+            for i in range(min(size, BLOCK)):
+                start = peek(weights.sparse.bounds, row_cells[table, i])
+                prefetch(weights.vector, start)
+                prefetch(weights.sparse.pairs, start)
 
 
 @kernel

@@ -1,9 +1,6 @@
 """Tagging the words of one sentence, some of whose tags are known."""
 
-import numpy as np
-
 from memm_mpi.decoding.tagger import Tagger
-from memm_mpi.lattice.sentence import Lattice
 
 
 class WordTagger(Tagger):
@@ -11,9 +8,7 @@ class WordTagger(Tagger):
 
     def tag(self, words: list[str], fixed: dict[int, int] | None = None) -> list[str]:  # type: ignore[override]
         """`fixed` gives the number of the tag at some positions, which informs their neighbours."""
-        if not fixed:
-            return super().tag(words)
-        scores = self._lattice(words).scores.copy()
-        for position, tag in fixed.items():
-            scores[position, np.arange(scores.shape[1]) != tag] = -np.inf
-        return self._names(Lattice(scores, self._chain, 1.0).best_paths()[0])
+        for position, tag in fixed.items() if fixed else ():
+            if not (0 <= position < len(words) and 0 <= tag < len(self._tag_names)):
+                raise IndexError(f"there is no word {position}, or no tag {tag}")
+        return self._tag([words], fixed or {})

@@ -16,7 +16,8 @@ from memm_mpi.features.columns import Archive, Deriver, TrainingText
 from memm_mpi.features.gazetteer import NAMES, Gazetteer
 from memm_mpi.features.lexicon import WordList
 from memm_mpi.features.padding import PAD, token_mask
-from memm_mpi.features.token_columns import UNSEEN, TokenColumns
+from memm_mpi.features.spelled import UNSEEN
+from memm_mpi.features.token_columns import TokenColumns
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,16 @@
 """The columns of a sentence that is to be tagged: those of its file, and spellings of them."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
+from operator import itemgetter
 from typing import Self
 
 import numpy as np
 
-from memm_mpi.arrays import U32x2
+from memm_mpi.arrays import U32, U32x2
 from memm_mpi.corpus import Tagged
 from memm_mpi.errors import InputError
 from memm_mpi.features.characters import CLASSES, class_table
@@ -17,14 +18,12 @@ from memm_mpi.features.columns import Archive, Columns, Deriver, TrainingText
 from memm_mpi.features.folding import WIDTH_ONLY, Folding
 from memm_mpi.features.lexicon import WordList
 from memm_mpi.features.padding import PAD, token_mask
+from memm_mpi.features.spelled import Spelled, Spelling
 from memm_mpi.features.template_files import BIAS
 from memm_mpi.features.traditional import traditional_folding
 
-UNSEEN = PAD - 1
 _LONGEST_PATTERN = 4
 _NAME = re.compile(r"c(0|[1-9]\d{0,5})(?:\.(\w+))?")
-
-Spelling = Callable[[str], str]
 
 
 def shape(token: str) -> str:
@@ -50,6 +49,12 @@ def pattern(token: str) -> str:
     return "".join(letters) + "+" * (len(token) > _LONGEST_PATTERN)
 
 
+def is_spelling(name: str) -> bool:
+    """Whether the column of this name depends on nothing but each token."""
+    match = _NAME.fullmatch(name)
+    return name == BIAS or bool(match and match[2] in (None, *SPELLINGS))
+
+
 def _part(part: slice) -> Spelling:
     return lambda token: token[part]
 
@@ -66,6 +71,14 @@ SPELLINGS: dict[str, Spelling] = {
 _NEEDS_VERSION_2 = (".classes", ".pattern")
 
 
+def _spelling(name: str) -> tuple[int, Spelling]:
+    """The input column that `name` comes from, and how."""
+    if name == BIAS:
+        return 0, lambda _: "1"
+    source, _, how = name[1:].partition(".")
+    return int(source), SPELLINGS[how] if how else str
+
+
 @dataclass(frozen=True)
 class TokenColumns(Columns):
     width: int
@@ -79,7 +92,7 @@ class TokenColumns(Columns):
 
     def proper_name(self, name: str) -> str:
         match = _NAME.fullmatch(name)
-        if name != BIAS and not (match and match[2] in (None, *SPELLINGS)):
+        if not is_spelling(name):
             raise ValueError(
                 f"tagging has no column {name!r}: use c0, c1 and so on, alone or with .lower,"
                 " .shape, .classes, .pattern, .prefix1 to .prefix9 or .suffix1 to .suffix9"
@@ -105,24 +118,18 @@ class TokenColumns(Columns):
     def fold(self, text: str) -> str:
         return text if self.folding is None else self.folding.word(text)
 
-    def _spelling(self, name: str) -> tuple[int, Spelling]:
-        """The input column that `name` comes from, and how."""
-        if name == BIAS:
-            return 0, lambda _: "1"
-        source, _, how = name[1:].partition(".")
-        spell: Spelling = SPELLINGS[how] if how else str
-        if self.folding is None or int(source):
-            return int(source), spell
-        fold = self.folding.word
-        return 0, lambda token: spell(fold(token))
+    def _reading(self, source: int) -> Spelling:
+        """What becomes of an input column's token before it is spelled."""
+        return str if self.folding is None or source else self.folding.word
 
     def learn(self, text: TrainingText, used: Sequence[str]) -> tuple[Self, Self]:
         """New symbols go after the old, on whose numbers an `init` model relies."""
-        spellings, mine = [*map(self._spelling, used)], set[str]()
+        spellings, mine = [*map(_spelling, used)], set[str]()
         types: dict[int, set[str]] = {source: set() for source, _ in spellings}
         for piece in text.shard:
             for source, tokens in types.items():
                 tokens.update(piece.sentences.columns[source])  # type: ignore[union-attr]
+        types = {source: set(map(self._reading(source), each)) for source, each in types.items()}
         for source, spell in spellings:
             mine.update(map(spell, types[source]))
         by_rank = text.comm.gather(mine)
@@ -140,19 +147,25 @@ class TokenColumns(Columns):
         return list(used)
 
     def deriver(self, used: Sequence[str], radius: int) -> Deriver:
-        return lambda piece: self._derive(piece.sentences, used, radius)  # type: ignore[arg-type]
+        blocks = self.spelled(used)
+        return lambda piece: self._derive(piece.sentences, blocks, radius)  # type: ignore[arg-type]
 
-    def _derive(self, sentences: Tagged, used: Sequence[str], radius: int) -> U32x2:
+    def spelled(self, used: Sequence[str]) -> list[Spelled]:
+        """One for each run of columns that come from the same input column."""
+        return [
+            Spelled(source, self._reading(source), [spell for _, spell in run], self._numbers)
+            for source, run in groupby(map(_spelling, used), itemgetter(0))
+        ]
+
+    def _derive(self, sentences: Tagged, blocks: Sequence[Spelled], radius: int) -> U32x2:
         tokens, is_token = self._tokens(sentences), token_mask(sentences.lengths, radius)
-        columns = np.full((len(used), len(is_token)), PAD, np.uint32)
-        # Spell each distinct token once.
-        types, type_at = {}, {}
-        for source in {self._spelling(name)[0] for name in used}:
-            types[source] = {token: n for n, token in enumerate(dict.fromkeys(tokens[source]))}
-            type_at[source] = np.fromiter(map(types[source].__getitem__, tokens[source]), np.int64)
-        for column, (source, spell) in zip(columns, map(self._spelling, used), strict=True):
-            spelled = [self._numbers.get(spell(token), UNSEEN) for token in types[source]]
-            column[is_token] = np.array(spelled, np.uint32)[type_at[source]]
+        spelled: list[U32] = []
+        for block in blocks:
+            symbols = np.frombuffer(block.symbols(tokens[block.source]), np.uint32)
+            spelled.extend(symbols.reshape(-1, block.width).T)
+        columns = np.full((len(spelled), len(is_token)), PAD, np.uint32)
+        for column, symbols in zip(columns, spelled, strict=True):
+            column[is_token] = symbols
         return columns
 
     def _tokens(self, sentences: Tagged) -> list[list[str]]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from memm_mpi.arrays import F32, I64, U16, F32x2
 from memm_mpi.kernels import Fixed, inline, kernel
-from memm_mpi.kernels.vector import largest, load, maximum, store
+from memm_mpi.kernels.vector import Vector, largest, load, maximum, store
 from memm_mpi.lattice.chain import Chain, normalise_locally
 
 _RESCALE_EVERY = 16
@@ -34,11 +34,16 @@ def first_step(emissions: F32x2, chain: Chain, tags: int) -> None:
 @inline
 def step(emissions: F32x2, chain: Chain, i: int, tags: int) -> float:
     """Turn row `i` into `best`. Returns the constant that was taken off it."""
-    before, shift = emissions[i - 1], np.float32(0)
+    before = emissions[i - 1]
     best = load(chain.transitions, 0, tags) + before[0]
     for previous in range(1, tags):
         best = maximum(best, load(chain.transitions, previous * tags, tags) + before[previous])
-    best = best + load(emissions, i * tags, tags)
+    return finish_step(emissions, best, i, tags)
+
+
+@inline
+def finish_step(emissions: F32x2, incoming: Vector, i: int, tags: int) -> float:
+    best, shift = incoming + load(emissions, i * tags, tags), np.float32(0)
     if i % _RESCALE_EVERY == 0:  # Or float32 would lose the tail of a long line.
         shift = np.float32(largest(best))
         best = best - shift
