@@ -90,6 +90,7 @@ LIMIT_ROWS = {
     "NBEST_CHARACTERS": "`n` times the text's length",
     "SOFT_WORD_LENGTH": "A soft or never word",
     "FORCED_WORD_LENGTH": "A forced word",
+    "GAZETTEER_ENTRY_LENGTH": "An entry of a tagger",
     "DELIMITER_LENGTH": "`--delimiter`",
     "SPOTS": "`--spots`",
     "THREADS": "`--threads`",

@@ -16,7 +16,7 @@ _CHARACTERS = """
     l2 = 0.7
     margin = 5
     tol = 0.001
-    temperature = 2
+    temperature = 2.5
     c0[-2]
     c0[-1] penalty=0.2
     c0[0] penalty=0.2
