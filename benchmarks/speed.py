@@ -15,11 +15,14 @@ import rjieba
 from benchmarks import ours
 from benchmarks.corpora import (
     PD98,
+    PD98_POS,
     PKU_TEXT,
     PKU_WORDS,
     bulk_text,
     lines_of,
     score,
+    sentences,
+    split,
     write_lines,
 )
 from benchmarks.ours import PRESETS, SAMPLE, Trained, model, train
@@ -122,6 +125,30 @@ def cut(options: Options) -> Rows:
         yield _rate_row(name, rate, rates["rjieba"])
 
 
+def tag(options: Options) -> Rows:
+    """Words with their parts of speech, line by line on one thread: `--task pos` on the first 90%
+    of pd98_train_pos.utf8, and the text of the rest. A segmenter keeps the spellings of the words
+    that it has met, so a new one is timed too."""
+    first, rest = split(PD98_POS, 0.9)
+    lines = ["".join(words) for words in sentences(rest)]
+    trained = train(first, task="pos")
+
+    def first_pass() -> float:
+        segmenter = trained.segmenter()
+        segmenter.tag(lines[0])  # Loads the tagger.
+        return _rate(segmenter.tag, lines)
+
+    trials = {
+        "`rjieba.tag`": partial(_rate, rjieba.tag, lines),
+        "`Segmenter.tag`, having met the words": partial(_rate, trained.segmenter().tag, lines),
+        "`Segmenter.tag`, newly loaded": first_pass,
+    }
+    medians(trials, 1)
+    rates = medians(trials, _CUT_ROUNDS * options.repeats)
+    for name, rate in rates.items():
+        yield _rate_row(name, rate, rates["`rjieba.tag`"])
+
+
 def bulk(options: Options) -> Rows:
     """`segment` as a whole process, file to file, on copies of the PKU test text. rjieba's rate is
     that of its `cut` alone, line by line on one thread."""
@@ -148,13 +175,16 @@ def bulk(options: Options) -> Rows:
 def _rate_trial(cutter: Callable[[str], object], copies: int = 1) -> Callable[[], float]:
     """Gives characters a second. One pass is made now, to load whatever is loaded lazily."""
     lines = lines_of(PKU_TEXT) * copies
+    _rate(cutter, lines)
+    return partial(_rate, cutter, lines)
 
+
+def _rate(cutter: Callable[[str], object], lines: list[str]) -> float:
     def cut_all() -> None:
         for line in lines:
             cutter(line)
 
-    cut_all()
-    return lambda: sum(map(len, lines)) / seconds_of(cut_all)
+    return sum(map(len, lines)) / seconds_of(cut_all)
 
 
 def _rate_row(name: str, rate: float, peer: float) -> Row:
@@ -197,7 +227,7 @@ def startup(options: Options) -> Rows:
 
 if __name__ == "__main__":
     main(
-        [training, cut, bulk, startup],
+        [training, cut, tag, bulk, startup],
         ours.warm_up,
         megabytes={"type": int, "default": 100, "help": "the size of bulk's file"},
     )

@@ -14,7 +14,7 @@ from memm_mpi.decoding.weights import (
     row_scratch,
 )
 from memm_mpi.features.padding import PAD
-from memm_mpi.features.scoring import Lookup, add_up_scores, new_scores
+from memm_mpi.features.scoring import Lookup, new_scores, score_first
 from memm_mpi.kernels import Fixed, inline, kernel
 from memm_mpi.kernels.vector import peek
 from memm_mpi.lattice.chain import Chain, make_chain, normalise_locally
@@ -38,30 +38,35 @@ def make_tag_engine(model: Model, block_widths: list[int]) -> TagEngine:
     return TagEngine(np.array(block_widths), index_weights(model)[0], chain, possible_gains(chain))
 
 
-class _Workspace(NamedTuple):
-    counts: I64  # Of tokens, and of fixed tags.
+class _RowSpace(NamedTuple):
     symbols: U32
-    fixed: U32x2  # (position, tag)
     columns: U32x2
-    row_scratch: RowScratch
-    row_cells: U32x2
+    scratch: RowScratch
+    cells: U32x2
+
+
+class _PathSpace(NamedTuple):
     scores: F32x2
+    fixed: U32x2  # (position, tag)
     scratch: F32
     contenders: U16
     path: U16
 
 
-def _workspace(engine: TagEngine, size: int) -> _Workspace:
-    padded, tags = size + 2 * engine.weights.plan.radius, len(engine.gains)
-    column_count = engine.block_widths.sum()
-    return _Workspace(
-        counts=np.zeros(2, np.int64),
+def _row_space(engine: TagEngine, size: int) -> _RowSpace:
+    padded, column_count = size + 2 * engine.weights.plan.radius, engine.block_widths.sum()
+    return _RowSpace(
         symbols=np.empty(size * column_count, np.uint32),
-        fixed=np.empty((size, 2), np.uint32),
         columns=np.full((column_count, padded), PAD, np.uint32),
-        row_scratch=row_scratch(engine.weights, padded),
-        row_cells=np.empty((len(engine.weights.index_bounds) - 1, padded), np.uint32),
+        scratch=row_scratch(engine.weights, padded),
+        cells=np.zeros((len(engine.weights.index_bounds) - 1, padded), np.uint32),
+    )
+
+
+def _path_space(size: int, tags: int) -> _PathSpace:
+    return _PathSpace(
         scores=new_scores(size, tags),
+        fixed=np.empty((size, 2), np.uint32),
         scratch=np.empty(tags, np.float32),
         contenders=np.empty(size * tags + 1, np.uint16),
         path=np.empty(size, np.uint16),
@@ -69,12 +74,23 @@ def _workspace(engine: TagEngine, size: int) -> _Workspace:
 
 
 class PathFinder:
-    """One thread's buffers, for up to `room` tokens, with the kernel bound to them."""
+    """One thread's buffers, for up to `room` tokens, with the kernels bound to them.
+
+    There are three, so that only the last, a small one, is compiled just for a number of tags:
+    the first knows no tags, and the second also serves probabilities.
+    """
 
     def __init__(self, engine: TagEngine, room: int) -> None:
-        work = self._work = _workspace(engine, room)
-        self._tag = _tag.bind(engine, work, len(engine.gains), engine.weights.is_sparse)
-        self._counts, self._symbols = work.counts.data, work.symbols.data.cast("B")
+        weights, plan, tags = engine.weights, engine.weights.plan, len(engine.gains)
+        rows, work = _row_space(engine, room), _path_space(room, tags)
+        counts = np.zeros(2, np.int64)  # Of tokens, and of fixed tags.
+        lookup = Lookup(plan.strips, rows.cells, weights.sparse)
+        self._look_up = _look_up.bind(counts, engine.block_widths, weights, rows)
+        self._score = score_first.bind(
+            counts, weights.vector, lookup, plan.radius, work.scores, tags, weights.is_sparse
+        )
+        self._decode = _decode.bind(counts, engine.chain, engine.gains, work, tags)
+        self._work, self._counts, self._symbols = work, counts.data, rows.symbols.data.cast("B")
 
     def best_path(self, symbols: bytes, size: int, fixed: Mapping[int, int]) -> U16:
         """A view that the next call overwrites. `size` is at least 1, and `fixed` in range."""
@@ -82,22 +98,27 @@ class PathFinder:
         self._counts[0], self._counts[1] = size, len(fixed)
         if fixed:
             self._work.fixed[: len(fixed)] = list(fixed.items())
-        self._tag()
+        self._look_up()
+        self._score()
+        self._decode()
         return self._work.path[:size]
 
 
 @kernel
-def _tag(engine: TagEngine, work: _Workspace, tags: Fixed, sparse: Fixed) -> None:
-    size, weights, radius = work.counts[0], engine.weights, engine.weights.plan.radius
-    _lay_columns(work.symbols, engine.block_widths, size, radius, work.columns)
-    find_rows(weights, work.columns, size + 2 * radius, work.row_scratch, work.row_cells)
-    scores, lookup = work.scores[:size], Lookup(weights.plan.strips, work.row_cells, weights.sparse)
-    add_up_scores(weights.vector, lookup, radius, scores, tags, sparse)
-    normalise_locally(scores, engine.chain, work.scratch, tags)
-    for k in range(work.counts[1]):
+def _look_up(counts: I64, block_widths: I64, weights: IndexedWeights, rows: _RowSpace) -> None:
+    size, radius = counts[0], weights.plan.radius
+    _lay_columns(rows.symbols, block_widths, size, radius, rows.columns)
+    find_rows(weights, rows.columns, size + 2 * radius, rows.scratch, rows.cells)
+
+
+@kernel
+def _decode(counts: I64, chain: Chain, gains: F32x2, work: _PathSpace, tags: Fixed) -> None:
+    scores = work.scores[: counts[0]]
+    normalise_locally(scores, chain, work.scratch, tags)
+    for k in range(counts[1]):
         for tag in range(tags):
             scores[work.fixed[k, 0], tag] -= _PENALTY * (tag != work.fixed[k, 1])
-    pruned_viterbi(scores, engine.chain, engine.gains, work.contenders, work.path, tags)
+    pruned_viterbi(scores, chain, gains, work.contenders, work.path, tags)
 
 
 @inline

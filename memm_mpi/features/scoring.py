@@ -9,6 +9,8 @@ that they serve lie side by side in `scores`, so one wide addition does for all 
 
 from typing import NamedTuple
 
+import numpy as np
+
 from memm_mpi.arrays import F32, I64, Array, F32x2, I64x2, U32x2, aligned_zeros, signed
 from memm_mpi.features.cells import SparseCells
 from memm_mpi.features.templates import LONGEST_STRIP
@@ -58,15 +60,17 @@ def spread_residuals(
 def score_all(weights: F32, lookup: Lookup, radius: int, tags: int) -> F32x2:
     """(padded position, tag). The scores of padding mean nothing."""
     scores, is_sparse = new_scores(lookup.row_cells.shape[1], tags), len(lookup.sparse.bounds) > 0
-    _add_up_scores(weights, lookup, radius, scores[radius:-radius], tags, is_sparse)
+    size = np.array([len(scores) - 2 * radius])
+    score_first(size, weights, lookup, radius, scores[radius:], tags, is_sparse)
     return scores
 
 
 @kernel
-def _add_up_scores(
-    weights: F32, lookup: Lookup, start: int, scores: F32x2, tags: Fixed, is_sparse: Fixed
+def score_first(
+    size: I64, weights: F32, lookup: Lookup, start: int, scores: F32x2, tags: Fixed, sparse: Fixed
 ) -> None:
-    add_up_scores(weights, lookup, start, scores, tags, is_sparse)
+    """`size[0]` positions. It is an array so that it can change once the kernel is bound."""
+    add_up_scores(weights, lookup, start, scores[: size[0]], tags, sparse)
 
 
 @inline

@@ -1,4 +1,4 @@
-"""The pruned Viterbi and the one-kernel tagger, against the plain lattice."""
+"""The pruned Viterbi and the compiled tagger, against the plain lattice."""
 
 import random
 from concurrent.futures import ThreadPoolExecutor
@@ -19,7 +19,7 @@ from memm_mpi.lattice.chain import Chain, make_chain
 from memm_mpi.lattice.pruning import possible_gains, pruned_viterbi
 from memm_mpi.lattice.sentence import Lattice
 
-TAGS = 21
+MANY, TAGS = 44, 12  # Models have as many tags as the sample of chunks, and share its kernels.
 
 
 @kernel
@@ -34,14 +34,14 @@ def test_pruning_changes_no_path(legal_share, unit):
     for seed in range(100):
         rng = np.random.default_rng(seed)
         size, spread = rng.integers(1, 60), rng.integers(1, 12)
-        scores = (unit * rng.integers(-spread, spread, (size, TAGS))).astype(np.float32)
-        scores[:, 1:][rng.random((size, TAGS - 1)) < 0.2] = -np.inf
-        legal = rng.random((TAGS + 1, TAGS + 1)) < legal_share
+        scores = (unit * rng.integers(-spread, spread, (size, MANY))).astype(np.float32)
+        scores[:, 1:][rng.random((size, MANY - 1)) < 0.2] = -np.inf
+        legal = rng.random((MANY + 1, MANY + 1)) < legal_share
         legal[0, 0] = legal[0, -1] = legal[-1, 0] = True
-        arcs = (unit * rng.integers(-2, 3, (TAGS + 1, TAGS))).astype(np.float32)
+        arcs = (unit * rng.integers(-2, 3, (MANY + 1, MANY))).astype(np.float32)
         chain = make_chain("crf", arcs, legal)
-        path, room = np.empty(size, np.uint16), np.empty(size * TAGS + 1, np.uint16)
-        pruned(scores.copy(), chain, possible_gains(chain), room, path, TAGS)
+        path, room = np.empty(size, np.uint16), np.empty(size * MANY + 1, np.uint16)
+        pruned(scores.copy(), chain, possible_gains(chain), room, path, MANY)
         assert path.tolist() == Lattice(scores, chain, 1.0).best_paths()[0].tolist()
 
 
