@@ -54,7 +54,9 @@ def _for_characters(columns: Columns) -> list[str]:
 
 def _for_words(columns: Columns) -> list[str]:
     """Windows over each column, and the spelling of the first."""
-    lines = ["l2 = 0.3", "tol = 0.03"]
+    lines = ["l2 = 0.3"]
+    if columns.width == 1:  # Tuned on parts of speech. Chunking gains from neither.
+        lines += ["margin = 2", "tol = 0.03"]
     lines += [*_windows(range(columns.width)), *_longer_windows(range(1, columns.width))]
     lines += ["c0.lower[0]", "c0.shape[-1]", "c0.shape[0]", "c0.shape[1]"]
     return lines + [f"c0.{affix}{n}[0]" for affix in ("prefix", "suffix") for n in (1, 2, 3)]

@@ -54,6 +54,7 @@ class FromCorpus(NamedTuple):
     folds_width: bool
     tokens: int
     of_characters: bool  # Whether a tagger is to get the defaults for characters.
+    drops_margin: bool  # Whether it is to do without their margin, as its checkpoint did.
 
 
 class FromStore(NamedTuple):
@@ -139,6 +140,8 @@ def _schema(settings: Settings, init: InitialModel | None, corpus: FromCorpus) -
         listed = read_lexicons(settings.lexicon, columns.listed, task, labels)
         columns = columns.with_lexicon(listed)
     templates = _templates(settings, task, columns, init.schema.templates if init else None)
+    if corpus.drops_margin:
+        templates = replace(templates, margin=0.0)
     return Schema(task, columns, templates, labels)
 
 

@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -98,9 +99,10 @@ def test_a_checkpoint_resumes_with_the_defaults_that_it_had(named, tmp_path):
     corpus, _, _ = named
     of_words = train([[(tag, tag) for tag in ("B-X", "I-X", "O", "B-Y", "I-Y")]], task="tag")
     released = tmp_path / "templates.txt"
-    released.write_text("\n".join(format_templates(of_words.schema.templates)))
+    as_released = replace(of_words.schema.templates, margin=0.0)
+    released.write_text("\n".join(format_templates(as_released)))
     for name, templates in ("old", released), ("new", None):
         options = {"task": "tag", "checkpoint": tmp_path / name, "tol": 0}
         first = train(corpus, templates=templates, max_iter=2, **options)
         resumed = train(corpus, resume=True, max_iter=3, **options)
-        assert templates_of(resumed) == templates_of(first)
+        assert resumed.schema.templates == first.schema.templates

@@ -26,7 +26,11 @@ from memm_mpi.training.data.scatter import scatter_files, scatter_sentences
 from memm_mpi.training.data.split import hold_out
 from memm_mpi.training.data.store_slice import read_store
 from memm_mpi.training.initial_model import InitialModel
-from memm_mpi.training.optimise.checkpoints import has_sha256, lacks_character_defaults
+from memm_mpi.training.optimise.checkpoints import (
+    has_sha256,
+    lacks_character_defaults,
+    lacks_margin,
+)
 
 _log = logging.getLogger(__name__)
 
@@ -99,6 +103,7 @@ class Loader:
             self.folds_width,
             tokens,
             of_characters=self._may_choose_defaults(task) and self._holds_characters(shard),
+            drops_margin=task.needs_tags and self._resumes_without_margin(),
         )
         config = comm.from_root(lambda: resolve(self.settings, self.init, source))
 
@@ -151,6 +156,11 @@ class Loader:
             return False
         resumed = self.settings.checkpoint if self.settings.resume else None
         return not (resumed and self.comm.from_root(lambda: lacks_character_defaults(resumed)))
+
+    def _resumes_without_margin(self) -> bool:
+        if not self.settings.resume or self.settings.templates not in (None, "default"):
+            return False
+        return self.comm.from_root(lambda: lacks_margin(self.settings.checkpoint or ""))
 
     def _holds_characters(self, shard: Shard) -> bool:
         def distinct_tokens() -> set[str]:

@@ -51,6 +51,11 @@ def lacks_character_defaults(path: File) -> bool:
     )
 
 
+def lacks_margin(path: File) -> bool:
+    """Whether there is a checkpoint without one, as a default tagger's of format version 1 is."""
+    return Path(path).exists() and "margin = 0.0" in read_header(path)["identity"]["templates"]
+
+
 def has_sha256(path: File) -> bool:
     """Whether there is a checkpoint that knows its corpus by SHA-256, which takes one reader."""
     return Path(path).exists() and any(
