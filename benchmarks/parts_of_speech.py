@@ -27,10 +27,10 @@ def from_raw_text(options: Options) -> Rows:
 
 
 def rescoring(options: Options) -> Rows:
-    """The same, a sentence at a time, choosing among its five likeliest cuts by
+    """Every fifth line of the same, a sentence at a time, choosing among its five likeliest cuts by
     log p(cut) + w · log p(the cut's best tags). With w = 0 that is to cut and then tag."""
     segmenter, tagger = Segmenter(_model()), Tagger(tagger_of(_model()))
-    sentences = [sentence for line in _held_out() for sentence in _sentences(line)]
+    sentences = [sentence for line in _held_out()[::5] for sentence in _sentences(line)]
     choices = [list(_readings(segmenter, tagger, _text(gold))) for gold in sentences]
     for weight in _TAGGER_WEIGHTS:
         found = [max(each, key=partial(_merit, weight))[0] for each in choices]

@@ -20,6 +20,11 @@ def compile_decoding(model: Model) -> None:
     segmenter.del_word("昨天")
     _decode_every_way(segmenter)
     list(explain(model, _SENTENCE))
+    if model.tagger:
+        for text in _TEXTS:
+            segmenter.tag(text)
+        segmenter.add_word("地铁线路", tag="n", force=True)
+        segmenter.tag(_SENTENCE)
 
 
 def _decode_every_way(segmenter: TextDecoder) -> None:

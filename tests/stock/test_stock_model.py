@@ -1,14 +1,15 @@
 import hashlib
 import json
+import re
 import sys
 from importlib import metadata
 
 import pytest
 
-from memm_mpi import MemmError, Segmenter
-from memm_mpi.stock import sources, stock_model_path
+from memm_mpi import MemmError, Model, Segmenter, Tagger
+from memm_mpi.stock import sources, stock_model_path, stock_tagger_path
 from memm_mpi.stock.recipe import with_names_whole
-from tests.support import HELD_OUT, cli, refusal, run
+from tests.support import HELD_OUT, ROOT, cli, refusal, run
 
 
 @pytest.mark.parametrize(
@@ -64,6 +65,15 @@ def test_an_empty_name_does_not_mean_the_stock_model(empty_cache):
 
 def test_there_is_no_stock_tagger():
     assert "needs -m" in cli("evaluate", HELD_OUT, "--task", "tag", status=2).stderr
+
+
+def test_its_tagger_reads_either_script_and_has_the_documented_tags(stock_model):
+    model = Model.load(stock_tagger_path())
+    for words in "王小明 1998年 参观 了 博物馆", "王小明 １９９８年 參觀 了 博物館":
+        assert Tagger(model).tag(words.split()) == ["nr", "t", "v", "u", "n"]
+    page = (ROOT / "docs" / "stock-model.md").read_text("utf-8")
+    table = page.partition("| Kind | Tags |")[2].partition("\n\n")[0]
+    assert sorted(re.findall(r"`(\w+)`", table)) == model.summary()["tags"]
 
 
 def test_it_keeps_names_whole_and_reads_traditional_text(stock_model):

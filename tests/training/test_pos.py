@@ -145,6 +145,14 @@ def test_what_cannot_apply_is_refused(saved, write, tmp_path):
         train(corpus, task="pos", init=tagger)
 
 
+def test_words_and_tags_of_real_text(corpora, write):
+    lines = (corpora / "pd98_train_pos.utf8").read_text("utf-8").splitlines()
+    corpus, gold = write("\n".join(lines[:3000])), write("\n".join(lines[-500:]))
+    cli("train", "--task", "pos", corpus, "-o", path := corpus.with_suffix(".h5"))
+    scores = json.loads(cli("evaluate", "-m", path, gold, "--json").stdout)
+    assert scores["f1"] > 0.92 and scores["tagged_f1"] > 0.87
+
+
 def _widen(file):
     file["tagger/schema"].attrs["width"] = 2
 
