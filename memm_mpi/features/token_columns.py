@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import groupby
 from operator import itemgetter
+from string import ascii_uppercase
 from typing import Self
 
 import numpy as np
@@ -39,13 +40,17 @@ def shape(token: str) -> str:
 
 def classes(token: str) -> str:
     """`1998年` is `digit+date`."""
-    table = class_table().data
-    return "+".join(CLASSES[each] for each, _ in groupby(table[ord(char)] for char in token))
+    return _name_runs(token.translate(class_table().data))
+
+
+@lru_cache(1 << 10)
+def _name_runs(classes: str) -> str:
+    return "+".join(CLASSES[ord(each)] for each, _ in groupby(classes))
 
 
 def pattern(token: str) -> str:
     """Its length and its doubling: `高高兴兴` is `AACC`, and `中华人民共和国` is `ABCD+`."""
-    letters = (chr(ord("A") + token.index(char)) for char in token[:_LONGEST_PATTERN])
+    letters = [ascii_uppercase[token.index(char)] for char in token[:_LONGEST_PATTERN]]
     return "".join(letters) + "+" * (len(token) > _LONGEST_PATTERN)
 
 
