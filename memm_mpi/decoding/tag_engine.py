@@ -118,7 +118,7 @@ def _decode(counts: I64, chain: Chain, gains: F32x2, work: _PathSpace, tags: Fix
     for k in range(counts[1]):
         for tag in range(tags):
             scores[work.fixed[k, 0], tag] -= _PENALTY * (tag != work.fixed[k, 1])
-    pruned_viterbi(scores, chain, gains, work.contenders, work.path, tags)
+    pruned_viterbi(scores, chain, gains, work.contenders, work.scratch, work.path, tags)
 
 
 @inline

@@ -8,9 +8,9 @@ best path goes on from p. Leaving it out changes nothing, not even which of two 
 
 import numpy as np
 
-from memm_mpi.arrays import U16, F32x2
+from memm_mpi.arrays import F32, U16, F32x2
 from memm_mpi.kernels import inline
-from memm_mpi.kernels.vector import filled, largest, load, maximum, peek
+from memm_mpi.kernels.vector import filled, largest, load, maximum, peek, store
 from memm_mpi.lattice.chain import Chain
 from memm_mpi.lattice.viterbi import best_source, finish_step, first_step
 
@@ -27,9 +27,18 @@ def possible_gains(chain: Chain) -> F32x2:
 
 @inline
 def pruned_viterbi(
-    emissions: F32x2, chain: Chain, gains: F32x2, contenders: U16, path: U16, tags: int
+    emissions: F32x2,
+    chain: Chain,
+    gains: F32x2,
+    contenders: U16,
+    incoming: F32,
+    path: U16,
+    tags: int,
 ) -> None:
-    """Give the path that `viterbi` gives. `contenders` is scratch, one longer than `emissions`."""
+    """Give the path that `viterbi` gives.
+
+    `contenders` is scratch, one longer than `emissions`, and `incoming` is scratch for one row.
+    """
     size = len(emissions)
     first_step(emissions, chain, tags)
     end = np.uint64(0)
@@ -43,12 +52,12 @@ def pruned_viterbi(
         for tag in range(tags):
             contenders[end] = tag
             end += np.uint64(before[tag] + gains[np.uint64(leader), tag] >= floor)
-        best = filled(-np.inf, tags)
+        store(incoming, 0, filled(-np.inf, tags))  # Round a loop, LLVM would split the vector up.
         for k in range(start, end):
             previous = peek(contenders, k)
-            onward = load(chain.transitions, previous * tags, tags)
-            best = maximum(best, onward + before[np.uint64(previous)])
-        finish_step(emissions, best, i, tags)
+            onward = load(chain.transitions, previous * tags, tags) + before[np.uint64(previous)]
+            store(incoming, 0, maximum(load(incoming, 0, tags), onward))
+        finish_step(emissions, load(incoming, 0, tags), i, tags)
         path[i - 1] = end - start
 
     path[size - 1] = best_source(emissions[size - 1], chain.finals, tags)

@@ -43,11 +43,12 @@ def step(emissions: F32x2, chain: Chain, i: int, tags: int) -> float:
 
 @inline
 def finish_step(emissions: F32x2, incoming: Vector, i: int, tags: int) -> float:
-    best, shift = incoming + load(emissions, i * tags, tags), np.float32(0)
+    store(emissions, i * tags, incoming + load(emissions, i * tags, tags))
+    shift = np.float32(0)
     if i % _RESCALE_EVERY == 0:  # Or float32 would lose the tail of a long line.
+        best = load(emissions, i * tags, tags)
         shift = np.float32(largest(best))
-        best = best - shift
-    store(emissions, i * tags, best)
+        store(emissions, i * tags, best - shift)
     return shift  # type: ignore[return-value]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from memm_mpi import train
-from memm_mpi.arrays import U16, F32x2
+from memm_mpi.arrays import F32, U16, F32x2
 from memm_mpi.decoding import tagger as tagger_module
 from memm_mpi.decoding.tag_engine import USUAL_LENGTH
 from memm_mpi.decoding.word_tagger import WordTagger
@@ -23,8 +23,10 @@ MANY, TAGS = 44, 12  # Models have as many tags as the sample of chunks, and sha
 
 
 @kernel
-def pruned(scores: F32x2, chain: Chain, gains: F32x2, room: U16, path: U16, tags: Fixed) -> None:
-    pruned_viterbi(scores, chain, gains, room, path, tags)
+def pruned(
+    scores: F32x2, chain: Chain, gains: F32x2, room: U16, row: F32, path: U16, tags: Fixed
+) -> None:
+    pruned_viterbi(scores, chain, gains, room, row, path, tags)
 
 
 @pytest.mark.parametrize("legal_share", [1.0, 0.3])
@@ -41,7 +43,15 @@ def test_pruning_changes_no_path(legal_share, unit):
         arcs = (unit * rng.integers(-2, 3, (MANY + 1, MANY))).astype(np.float32)
         chain = make_chain("crf", arcs, legal)
         path, room = np.empty(size, np.uint16), np.empty(size * MANY + 1, np.uint16)
-        pruned(scores.copy(), chain, possible_gains(chain), room, path, MANY)
+        pruned(
+            scores.copy(),
+            chain,
+            possible_gains(chain),
+            room,
+            np.empty(MANY, np.float32),
+            path,
+            MANY,
+        )
         assert path.tolist() == Lattice(scores, chain, 1.0).best_paths()[0].tolist()
 
 
