@@ -226,7 +226,10 @@ def _check_against_store(settings: Settings, init: InitialModel | None, store: F
             earlier = init.schema.columns.listed if init else Columns.listed
             listed = read_lexicons(settings.lexicon, earlier, schema.task, schema.labels)
             columns = columns.with_lexicon(listed)
-        templates = format_templates(_templates(settings, schema.task, columns, schema.templates))
+        named = _templates(settings, schema.task, columns, schema.templates)
+        if settings.templates == "default":  # The first release's had no margin for taggers.
+            named = replace(named, margin=schema.templates.margin)
+        templates = format_templates(named)
         asked = replace(asked, lexicon=_checksum_of_lexicon(columns))
         if without_tol(templates) != without_tol(asked.templates):
             asked = replace(asked, templates=templates)

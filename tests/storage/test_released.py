@@ -13,6 +13,7 @@ Version 2 has only what version 1 cannot express, made from the same corpora:
 """
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ import pytest
 
 from memm_mpi import InputError, Model, Segmenter, Tagger, train
 from memm_mpi.features import rows
+from memm_mpi.features.template_files import format_templates
 from memm_mpi.features.templates import TemplateSet
 from memm_mpi.storage.hdf5 import FORMAT_VERSION
 from tests.parallel.support import assert_close
@@ -110,3 +112,12 @@ def test_a_checkpoint_resumes_where_ranks_could_share_the_reading(tmp_path, writ
     options = "--checkpoint", checkpoint, "--resume", "--max-iter", 7
     result = cli("train", corpus, "-o", tmp_path / "model.h5", *options, ranks=2)
     assert "after iteration 7" in result.stderr
+
+
+def test_a_store_of_a_tagger_without_a_margin_still_has_the_default_templates(write, tmp_path):
+    corpus = write("the DT\nlake NN\n\na DT\nboat NN\n")
+    defaults = train(corpus, task="tag", max_iter=1).schema.templates
+    as_released = write("\n".join(format_templates(replace(defaults, margin=0.0, tol=6e-4))))
+    store = tmp_path / "features.h5"
+    cli("featurize", "--task", "tag", corpus, "--templates", as_released, "-o", store)
+    assert defaults.margin > train(store, templates="default").schema.templates.margin == 0
