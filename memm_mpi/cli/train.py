@@ -1,6 +1,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -98,6 +99,8 @@ def _job(
     comm = launched_communicator()
     _warn_if_bound(settings.threads)
     with comm.guard():
+        if init := settings.init:
+            settings = replace(settings, init=comm.from_root(lambda: options.model_file(str(init))))
         comm.from_root(lambda: _check_files(settings, corpus, output, stop_file))
         try:
             yield Job(settings, comm, interruption=stop)

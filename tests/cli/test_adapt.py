@@ -202,3 +202,9 @@ def test_the_stock_model_gains_on_new_domains_and_keeps_its_own(corpora, stock_m
         gains[name] = scores["difference"]["f1"]["value"]
     assert min(gains.values()) >= -0.002
     assert (gains["fr"] + gains["zx"] + gains["pt"]) / 3 >= 0.01
+
+
+def test_the_stock_model_is_corrected_by_its_name(stock_model, write, tmp_path):
+    answers = write("\n".join(f"{name} 说|就-是|这 样" for name in "你我他她"))
+    cli("train", answers, "--format", "partial", "--init", "stock", "-o", new := tmp_path / "a.h5")
+    assert "就是" in cli("segment", "-m", new, write("他说就是这样")).stdout.split()
