@@ -21,6 +21,7 @@ from memm_mpi.features.text.listed_words import ListedWords
 from memm_mpi.tasks import Task
 
 _WORD_AND_TYPE = re.compile(r"(.+?)[\s,;|，/]+([^\s,;|，/]+)")
+_SEPARATOR = re.compile(r"[\s,;|，/]")
 _log = logging.getLogger(__name__)
 
 
@@ -67,7 +68,14 @@ def _for_gazetteer(entries: list[Entry], name: str, labels: LabelSet) -> list[En
             return entry
         return entry._replace(word=parts[1], tag=parts[2])
 
+    def opens_with_type(entry: Entry) -> bool:
+        first, *rest = _SEPARATOR.split(entry.word, maxsplit=1)
+        return first in own_types and bool(rest or entry.tag) and entry.tag not in own_types
+
     entries = [typed(entry) for entry in entries]
+    if all(map(opens_with_type, entries)):
+        cause = "every line starts with a type. Put the entry first, and its type after it"
+        raise InputError.at(name, entries[0].line, cause)
     if len(tags := {entry.tag for entry in entries if entry.tag}) > limits.TAGS:
         cause = f"{len(tags):,} types and the limit is {limits.TAGS}"
         raise InputError(f"{name} has {cause}. Is the field after each entry its type?")

@@ -83,6 +83,17 @@ def test_the_limits_of_a_gazetteer(named):
         train(corpus, task="tag", lexicon=lexicon)
 
 
+@pytest.mark.parametrize("separator", "\t ,")
+def test_a_gazetteer_with_its_types_first_is_refused(named, separator):
+    corpus, lexicon, _ = named
+    lexicon.write_text(f"PER{separator}王明\nTITLE{separator}董事长\n", "utf-8")
+    with pytest.raises(InputError, match="line 1: every line starts with a type"):
+        train(corpus, task="tag", lexicon=lexicon)
+    lexicon.write_text(f"PER{separator}TITLE\n王明{separator}PER\n", "utf-8")
+    model = train(corpus, task="tag", lexicon=lexicon, max_iter=1)
+    assert list(model.schema.columns.listed.words) == ["PER", "王明"]
+
+
 def test_only_characters_get_their_defaults(tmp_path):
     tags = ["B-X", "I-X", "O", "B-Y", "I-Y"]
     characters, words = ([list(zip(each, tags, strict=True))] for each in ("１Ｂ在北京", tags))
