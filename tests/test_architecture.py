@@ -5,6 +5,8 @@ import re
 import shutil
 import sys
 
+import pytest
+
 from tests.support import ROOT, run
 
 PACKAGE = ROOT / "memm_mpi"
@@ -80,6 +82,7 @@ print(*memm_mpi.Segmenter.load("model.h5").cut("丂丄七丅丅"), memm_mpi.Mode
 """
 
 
+@pytest.mark.slow
 def test_a_column_a_loss_and_a_format_are_each_a_file_and_a_line(tmp_path):
     package = shutil.copytree(PACKAGE, tmp_path / "memm_mpi")
     for (registered_in, path), source in NEW_PARTS.items():

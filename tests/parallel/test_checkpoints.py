@@ -38,6 +38,7 @@ def uninterrupted():
 
 
 @mpi
+@pytest.mark.slow
 def test_a_killed_rank_ends_the_job_and_another_layout_resumes_it(uninterrupted, tmp_path):
     with started(*SLOWLY, *RESUMABLE, "--checkpoint-every", 0, ranks=2, cwd=tmp_path) as job:
         read_until(job, "iteration   5")
@@ -96,6 +97,7 @@ def test_without_a_checkpoint_a_signal_just_stops(name, ranks, tmp_path):
 
 
 @mpi
+@pytest.mark.slow
 def test_resuming_in_the_same_layout_gives_identical_weights(sample_model, tmp_path):
     variants = {
         "root": {},

@@ -12,6 +12,7 @@ from tests.support import CHUNKS, INPUTS, SAMPLE, cli, refusal, started
 pytestmark = pytest.mark.mpi
 
 
+@pytest.mark.slow
 def test_every_form_gives_the_same_model(tmp_path):
     jobs = {
         path.name: {"corpus": path, "encoding": path.suffix[1:] if path.stem == "words" else None}
@@ -63,6 +64,7 @@ def store(tmp_path_factory):
     return path
 
 
+@pytest.mark.slow
 def test_a_store_from_two_ranks_trains_on_three_like_its_corpus(store, tmp_path):
     tagged = tmp_path / "tagged.h5"
     cli("featurize", CHUNKS, "-o", tagged, "--task", "tag", "--dev-fraction", 0.2, ranks=2)

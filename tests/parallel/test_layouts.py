@@ -16,7 +16,7 @@ from tests.parallel.support import (
 )
 from tests.support import CHUNKS, HELD_OUT, SAMPLE, cli, run
 
-pytestmark = pytest.mark.mpi
+pytestmark = [pytest.mark.mpi, pytest.mark.slow]
 # Ranks that outnumber the cores iterate slowly, so most runs are short and compared step by step.
 SHORT = {"corpus": SAMPLE, "max_iter": 5, "threads": 1}
 TIGHT = {"corpus": HELD_OUT, "tol": 1e-6, "threads": 1}

@@ -5,7 +5,7 @@ import pytest
 from memm_mpi import Model
 from tests.support import BIN, ROOT, SAMPLE, environment, run
 
-pytestmark = pytest.mark.mpi
+pytestmark = [pytest.mark.mpi, pytest.mark.slow]
 
 # Like Intel's mpirun, it neither execs nor traps. It gives the notice before any rank has started.
 MPIRUN = f"""#!/bin/sh
