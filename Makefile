@@ -28,7 +28,7 @@ test-checked: $(VENV)/.has-$(MPI) $(VENV)/.has-test
 test-mpi test-slow test-corpora test-cluster test-install: test-%: $(VENV)/.has-$(MPI) $(VENV)/.has-test
 	$(BIN)/pytest -m $* $(PYTEST_FLAGS)
 
-lint: $(VENV)/.has-lint $(VENV)/.has-plot
+lint: $(VENV)/.has-lint $(VENV)/.has-plot $(VENV)/.has-chinese
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
