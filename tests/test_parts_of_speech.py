@@ -15,14 +15,13 @@ from memm_mpi.corpus.reader import read_tagged
 from memm_mpi.jieba import shared
 from tests.support import cli, refusal
 
-# 工作 is a noun after 的 and a verb after 在. Only the tag of 甲 tells that of 会.
+# 工作 is a noun after 的 and a verb after 在. 会 is a verb after r and a noun after b.
 CORPUS = """\
 我们/r 在/p 工作/v 。/w
 我们/r 的/u 工作/n 很/d 好/a 。/w
 天气/n 很/d 好/a 。/w
 甲/r 会/v
-甲/r 会/v
-甲/b 会/n
+我/r 会/v
 乙/b 会/n
 丙/b 会/n
 他/r 走/v
@@ -66,9 +65,9 @@ def test_whitespace_leaves_its_neighbours_alone(segmenter, space):
 
 
 def test_an_entrys_tag_is_used_and_informs_its_neighbours(segmenter):
-    assert segmenter.tag("甲会") == [("甲", "r"), ("会", "v")]
-    segmenter.add_word("甲", tag="b")
-    assert segmenter.tag("甲会") == [("甲", "b"), ("会", "n")]
+    for given, following in ("r", "v"), ("b", "n"):
+        segmenter.add_word("丁", tag=given, force=True)
+        assert segmenter.tag("丁会") == [("丁", given), ("会", following)]
     segmenter.add_word("甲", tag="品牌")
     assert segmenter.tag("甲会") == [("甲", "品牌"), ("会", "v")]
 
