@@ -104,7 +104,9 @@ class Likelihood:
             gold=np.empty(longest + SPILL, np.uint16),
             scores=new_scores(longest, tags),
             workspace=Workspace(
-                block_sums.reshape(-1, tags), new_scores(longest, tags), new_scores(longest, tags)
+                block_sums.reshape(-1, tags),
+                scratch=new_scores(longest + 1, tags),
+                constrained=new_scores(longest, tags),
             ),
         )
 

@@ -29,8 +29,8 @@ class Workspace(NamedTuple):
     """One thread's arrays for a loss to write in."""
 
     transition_sums: F32x2  # (previous, next): from zero in each block, then totalled.
-    scratch: F32x2  # At least as large as the scores.
-    constrained: F32x2  # As large, for the scores that partial labels allow.
+    scratch: F32x2  # At least a row larger than the scores.
+    constrained: F32x2  # For the scores that partial labels allow.
 
 
 BlockLoss = Callable[[F32x2, U16, float, TransitionScores, Workspace, int, int], float]
