@@ -8,6 +8,7 @@ from pathlib import Path
 from threading import Timer
 
 import psutil
+import pytest
 
 from tests.in_process import run_main
 
@@ -21,6 +22,10 @@ INPUTS = ROOT / "tests" / "inputs"
 BIN = Path(sys.executable).parent
 MEMM_MPI = BIN / "memm-mpi"
 TIME_OUT = 180
+
+# Marks for a case that compiles kernels which no other needs. Those take seconds for each tag count
+# and model type, so it is slow, except to `make test-checked`, whose very job is to run them.
+OWN_KERNELS = [] if os.environ.get("MEMM_MPI_KERNELS") == "checked" else [pytest.mark.slow]
 
 
 def environment(**extra):

@@ -172,7 +172,8 @@ def test_training_from_memory_and_from_several_files():
     assert last == Progress(*(getattr(last, name) for name in fields))
     assert (last.iteration, last.dev_score) == (model.summary()["iterations"], None)
     assert last.objective < steps[0].objective
-    assert Tagger(train([[("a", "X"), ("b", "Y")]], task="tag")).tag(["a", "b"]) == ["X", "Y"]
+    tagger = Tagger(train([[("a", "X"), ("b", "Y"), ("c", "Z")]], task="tag"))
+    assert tagger.tag(["a", "b", "c"]) == ["X", "Y", "Z"]
     assert train(["corpus.txt", Path("gold.txt")]).summary()["corpus"]["sentences"] == 101
 
 

@@ -100,6 +100,7 @@ except memm_mpi.InputError:
 
 
 @pytest.mark.mpi
+@pytest.mark.slow
 def test_ranks_and_threads_change_nothing(adapted, sample_model, write, tmp_path):
     # Four chapters, which are quick to read since most of each line is blank.
     lines = story(4000)

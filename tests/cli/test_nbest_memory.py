@@ -6,7 +6,7 @@ from tests.support import SAMPLE, cli
 
 
 @pytest.mark.parametrize("form", ["words", "jsonl"])
-@pytest.mark.parametrize("lines", [1, 10])
+@pytest.mark.parametrize("lines", [1, pytest.param(10, marks=pytest.mark.slow)])
 def test_nbest_output_is_not_held_in_memory(sample_model, write, tmp_path, form, lines):
     text = "".join(SAMPLE.read_text("utf-8").split())[: 1_000 // lines]
     path, output = write(f"{text}\n" * lines), tmp_path / "cuts"

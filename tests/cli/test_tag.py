@@ -42,7 +42,7 @@ def warnings_of(model, *files):
 
 @pytest.mark.parametrize("tokens", ["我在北京", ["我们", "在", "北京", "工作"]])
 def test_running_text_gets_a_warning(tmp_path, write, tokens):
-    train([[(token, "O") for token in tokens]], task="tag").save(model := tmp_path / "model.h5")
+    train([list(zip(tokens, "XYZX", strict=True))], task="tag").save(model := tmp_path / "model.h5")
     raw = INPUTS / "reported" / "raw_sentences.txt"
     spaced, columns = write("我 在\n"), write("他\n去\n")
     first, second = warnings_of(model, raw, spaced, columns)

@@ -8,7 +8,7 @@ from memm_mpi import Segmenter, Tagger, train
 from memm_mpi.decoding.search import _LIKELY
 from memm_mpi.decoding.word_lattice import _NEVER_PENALTY
 from tests.decoding.reference import Reference, all_arcs, all_cuts, bmes, marginals
-from tests.support import CHUNKS, HELD_OUT, SAMPLE
+from tests.support import CHUNKS, HELD_OUT, OWN_KERNELS, SAMPLE
 
 TEMPERATURE = 1.7
 MODEL_TYPES = ["factored", "memm", "crf"]
@@ -45,7 +45,7 @@ def check_ranking(ranked, truth):
     assert found == pytest.approx(sorted(truth.values(), reverse=True)[: len(found)], rel=2e-3)
 
 
-@pytest.mark.parametrize("pairs", ["all", "observed"])
+@pytest.mark.parametrize("pairs", ["all", pytest.param("observed", marks=OWN_KERNELS)])
 @pytest.mark.parametrize("model_type", MODEL_TYPES)
 def test_segmenter(tmp_path, model_type, pairs):
     templates = "char[0]\nchar[1]\nchar[-1,0]\nchar[0,1]\nchar[-3,2]"

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from memm_mpi import InputError, Segmenter, Tagger, limits, train
-from tests.support import CHUNKS
+from tests.support import CHUNKS, OWN_KERNELS
 
 SENTENCES = [
     [line.split() for line in block.splitlines()]
@@ -42,6 +42,12 @@ def test_rows_may_come_from_any_iterable(chunker):
     assert tagger.tag_batch(map(iter, [rows, rows])) == [tags, tags]
     assert tagger.probabilities(iter(rows), iter(tags)) == tagger.probabilities(rows)
     assert tagger.nbest(iter(rows), 3) == tagger.nbest(rows, 3)
+
+
+@pytest.mark.parametrize("tags", [pytest.param(tags, marks=OWN_KERNELS) for tags in ("XX", "XY")])
+def test_the_fewest_tags(tags):
+    tagger = Tagger(train([list(zip("ab", tags, strict=True))], task="tag"))
+    assert tagger.tag(["a", "b"]) == [*tags]
 
 
 def test_empty_sentences(chunker):

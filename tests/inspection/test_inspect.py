@@ -12,7 +12,7 @@ from memm_mpi.cli.output import json_line
 from memm_mpi.inspection.explanation import explain
 from memm_mpi.inspection.plot import plot_model
 from tests.decoding.reference import Reference, bmes, unescaped
-from tests.support import CHUNKS, HELD_OUT, SAMPLE, cli, refusal
+from tests.support import CHUNKS, HELD_OUT, OWN_KERNELS, SAMPLE, cli, refusal
 
 HOSTILE = ["a\tb", '"c', "d\\t", "\x1b[31m", "e\u2028f", "[bold]", "$\\x$", "\u202e", "\ud83d"]
 
@@ -104,7 +104,7 @@ def test_users_text_breaks_no_output(tmp_path):
 
 
 def test_the_dump_holds_no_formula(tmp_path):
-    texts = ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "\\x3d", "a=b", "-湖"]
+    texts = ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "\\x3d", "a=b", "-湖", "湖"]
     train([[(each, each) for each in texts]], task="tag").save(path := tmp_path / "model.h5")
     _, *rows = csv.reader(io.StringIO(cli("inspect", path, "--dump").stdout), delimiter="\t")
     assert not any(field.lstrip().startswith(tuple("=+-@")) for row in rows for field in row[:3])
@@ -127,7 +127,9 @@ def test_plot(path, tmp_path):
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
-@pytest.mark.parametrize("tags", [["x"], ["$\\x$", "名词", "\x1b", "\ud83d"]])
+@pytest.mark.parametrize(
+    "tags", [pytest.param(["x"], marks=OWN_KERNELS), ["$\\x$", "名词", "\x1b", "\ud83d"]]
+)
 def test_plotting_a_tagger(tmp_path, tags):
     plot_model(train([[("a", tag) for tag in tags]], task="tag"), tmp_path / "run.svg")
     assert "Transition weights" in (tmp_path / "run.svg").read_text("utf-8")

@@ -19,7 +19,7 @@ from tests.parallel.support import (
 )
 from tests.support import HELD_OUT, SAMPLE, cli, refusal, started
 
-mpi = pytest.mark.mpi
+mpi, slow = pytest.mark.mpi, pytest.mark.slow
 TRAIN = ("train", SAMPLE, "--tol", 1e-7)
 RESUMABLE = (*TRAIN, "--checkpoint", "checkpoint.h5", "--resume")
 
@@ -38,7 +38,7 @@ def uninterrupted():
 
 
 @mpi
-@pytest.mark.slow
+@slow
 def test_a_killed_rank_ends_the_job_and_another_layout_resumes_it(uninterrupted, tmp_path):
     with started(*SLOWLY, *RESUMABLE, "--checkpoint-every", 0, ranks=2, cwd=tmp_path) as job:
         read_until(job, "iteration   5")
@@ -60,9 +60,12 @@ def test_a_killed_rank_ends_the_job_and_another_layout_resumes_it(uninterrupted,
         ("SIGINT", None, None),
         ("SIGTERM", None, None),
         pytest.param("SIGUSR1", 2, None, marks=mpi),
-        pytest.param("SIGTERM", 2, 1, marks=mpi),
+        pytest.param("SIGTERM", 2, 1, marks=[mpi, slow]),
         pytest.param(
-            "SIGINT", 2, None, marks=[mpi, pytest.mark.skipif(IS_OPEN_MPI, reason="leaves no time")]
+            "SIGINT",
+            2,
+            None,
+            marks=[mpi, slow, pytest.mark.skipif(IS_OPEN_MPI, reason="leaves no time")],
         ),
     ],
 )
@@ -97,7 +100,7 @@ def test_without_a_checkpoint_a_signal_just_stops(name, ranks, tmp_path):
 
 
 @mpi
-@pytest.mark.slow
+@slow
 def test_resuming_in_the_same_layout_gives_identical_weights(sample_model, tmp_path):
     variants = {
         "root": {},

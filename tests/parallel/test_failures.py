@@ -68,7 +68,7 @@ def test_an_unwritable_file_fails_before_the_corpus_is_read(flag, tmp_path):
 
 
 @mpi
-@pytest.mark.parametrize("rank", [0, 2])
+@pytest.mark.parametrize("rank", [pytest.param(0, marks=pytest.mark.slow), 2])
 def test_an_error_on_one_rank_ends_the_job_with_one_message(rank, tmp_path):
     failing = memm_mpi_after(f"""
 from memm_mpi.parallel.launch import launched_rank

@@ -20,6 +20,7 @@ def tagger(tmp_path_factory):
 
 
 @pytest.mark.mpi
+@pytest.mark.slow
 def test_three_ranks_fine_tune_like_one(sample_model, tagger, tmp_path):
     tagged = [[("the", "DT", "O"), ("yak", "NN", "B-NP")]]
     jobs = {

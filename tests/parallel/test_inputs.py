@@ -51,6 +51,7 @@ def test_a_named_pipe(tmp_path):
 
 
 @pytest.mark.skipif(IS_OPEN_MPI, reason="its mpirun never closes standard input")
+@pytest.mark.slow
 def test_standard_input(tmp_path):
     text = SAMPLE.read_text("utf-8")
     cli("train", "-", "--max-iter", 4, input=text, ranks=3, cwd=tmp_path)
@@ -85,7 +86,7 @@ def test_a_store_from_two_ranks_trains_on_three_like_its_corpus(store, tmp_path)
 @pytest.mark.parametrize(
     ("flag", "value", "ranks"),
     [
-        ("--min-count", 3, 3),
+        ("--min-count", 3, 2),
         ("--templates", "unigrams.txt", None),
         ("--pairs", "observed", None),
         ("--task", "tag", None),

@@ -15,7 +15,7 @@ CORES = len(usable_cores())
 
 
 @mpi
-@pytest.mark.parametrize("ranks", [1, 2, 3])
+@pytest.mark.parametrize("ranks", [1, 2, pytest.param(3, marks=pytest.mark.slow)])
 def test_the_local_script_divides_the_cores_between_ranks(ranks, tmp_path):
     log = run(ROOT / "launch" / "local.sh", ranks, HELD_OUT, cwd=tmp_path).stderr
     assert log.count(f"ranks: {ranks}, threads each: {max(1, CORES // ranks)}.") == 1
@@ -29,6 +29,7 @@ def test_a_process_bound_to_one_core_takes_one_thread_and_warns_of_more(tmp_path
 
 
 @mpi
+@pytest.mark.slow
 def test_a_model_that_cannot_fit_on_one_rank_is_refused(tmp_path):
     rows = (f"word{n}\tT{n % 200}\n" + "\n" * (n % 10 == 9) for n in range(60_000))
     (tmp_path / "wide.txt").write_text("".join(rows))

@@ -29,6 +29,7 @@ def test_a_table_is_sorted_across_ranks():
 
 
 @mpi
+@pytest.mark.slow
 def test_the_written_model_is_the_returned_one(sample_model, tmp_path):
     flags = "--init", sample_model, "--l1", 0.1, "-o", "written.h5"
     run(*memm_mpi_after(IN_SMALL_PIECES), *SHARDED, *flags, ranks=3, cwd=tmp_path)
@@ -38,6 +39,7 @@ def test_the_written_model_is_the_returned_one(sample_model, tmp_path):
 
 
 @mpi
+@pytest.mark.slow
 def test_damage_halfway_through_a_checkpoint_ends_every_rank(tmp_path):
     memm_mpi.train(HELD_OUT, max_iter=1, checkpoint=tmp_path / "run.h5")
     with h5py.File(tmp_path / "run.h5", "r+") as file:

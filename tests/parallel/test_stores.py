@@ -33,7 +33,7 @@ memm_mpi.training.data.store._ROWS_AT_ONCE = 500
 """
 
 
-@pytest.mark.parametrize("source", ["text", "store"])
+@pytest.mark.parametrize("source", ["text", pytest.param("store", marks=pytest.mark.slow)])
 def test_three_ranks_with_scratch_write_what_one_does(source, store, tmp_path):
     corpus, path = SAMPLE if source == "text" else store, tmp_path / "again.h5"
     flags = "-o", path, "--dev-fraction", 0.2, "--scratch", tmp_path

@@ -12,7 +12,7 @@ RESULTS = "keys", "value", "gradient"
 # For each number of ranks, which is one launch: the partition and the number of threads.
 LAYOUTS = {
     None: [("root", 1), ("root", 2)],
-    2: [("root", 1)],
+    2: [("root", 1), ("sharded", 1)],
     3: [("sharded", 1), ("root", 2)],
     5: [("sharded", 1)],
 }
@@ -32,9 +32,9 @@ def evaluate(ranks, problems, folder):
             yield number, layout, {name: saved[f"{name}{at}"] for name in RESULTS}
 
 
-def assert_layouts_agree(problems, folder):
+def assert_layouts_agree(problems, folder, rank_counts):
     first = {}
-    for ranks in LAYOUTS:
+    for ranks in None, *rank_counts:
         for number, layout, found in evaluate(ranks, problems, folder):
             alone, case = first.setdefault(number, found), (number, ranks, layout)
             assert np.array_equal(found["keys"], alone["keys"]), case
@@ -43,15 +43,18 @@ def assert_layouts_agree(problems, folder):
                 assert error < 1e-5, (case, name)
 
 
-def test_on_the_samples(tmp_path, sample_model, write):
+@pytest.mark.parametrize(
+    "rank_counts", [[2], pytest.param([3, 5], marks=pytest.mark.slow)], ids=str
+)
+def test_on_the_samples(rank_counts, tmp_path, sample_model, write):
     corrections = write("湖-水|很 清 澈\n山 上 有 雪\n很|清-澈\n" * 40)
     chunks = {"corpus": str(CHUNKS), "task": "tag"}
     problems = [{"corpus": str(SAMPLE)}, {"corpus": str(SAMPLE), "min_count": 2}]
     problems += [chunks | {"model_type": kind} for kind in ("factored", "memm", "crf")]
     problems += [{"corpus": str(corrections), "init": str(sample_model)}]
-    assert_layouts_agree(problems, tmp_path)
+    assert_layouts_agree(problems, tmp_path, rank_counts)
 
 
 def test_on_a_real_corpus(corpora, tmp_path):
     problem = {"corpus": str(corpora / "pd98_train.utf8"), "templates": "classic"}
-    assert_layouts_agree([problem], tmp_path)
+    assert_layouts_agree([problem], tmp_path, [2, 3, 5])

@@ -4,22 +4,28 @@ from itertools import product
 import numpy as np
 import pytest
 
+from tests.support import OWN_KERNELS
 from tests.training.reference import make_problem, objective, weight_names
 
 TEMPLATES = "margin = 0.5\nc0[-1]\nc0[0] penalty=0.25\nc0[2]\nc1[-1,0]\nc1[0,1]\nc0[0] c1[1]\n"
+MODEL_TYPES = "factored", "memm", "crf"
+# By tag count, model type and pairs. Other tests compile the kernels for the first list anyway.
+COMMON_KINDS = [
+    *product([4], MODEL_TYPES, ["all"]),
+    *product([12], MODEL_TYPES, ["observed"]),
+    *product([3, 5], ["crf"], ["all"]),
+    (9, "crf", "observed"),
+]
+KINDS = [*product([2, 3, 5, 9], MODEL_TYPES, ["all", "observed"]), (19, "crf", "observed")]
+RARE_KINDS = [pytest.param(*kind, marks=OWN_KERNELS) for kind in KINDS if kind not in COMMON_KINDS]
+# Of the sentences, by tag count. They are short, since every path is written out.
+LENGTHS = {9: (1, 3, 2, 2, 3, 2), 12: (1, 3, *[2] * 5), 19: (1, *[2] * 9)}
 
 
-@pytest.mark.parametrize(
-    "tag_count, model_type, pairs",
-    [
-        *product([2, 3, 5, 9], ["factored", "memm", "crf"], ["all", "observed"]),
-        (19, "crf", "observed"),
-    ],
-)
+@pytest.mark.parametrize("tag_count, model_type, pairs", [*COMMON_KINDS, *RARE_KINDS])
 def test_value_and_gradient_match_the_formula(tmp_path, tag_count, model_type, pairs):
     chance = random.Random(0)
-    # Short, since every path is written out.
-    lengths = {9: (1, 3, 2, 2, 3, 2), 19: (1, *[2] * 9)}.get(tag_count, (1, 3, 2, 4, 3))
+    lengths = LENGTHS.get(tag_count, (1, 3, 2, 4, 3))
     tags = [f"T{i % tag_count}" for i in range(sum(lengths))]
     chance.shuffle(tags)
     sentences = [
