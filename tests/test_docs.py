@@ -1,4 +1,4 @@
-"""The documentation's Python runs, and its reference pages leave nothing out."""
+"""The documentation's Python runs, its links hold, and its reference pages leave nothing out."""
 
 import re
 import shutil
@@ -9,7 +9,7 @@ import pytest
 import memm_mpi
 from memm_mpi import jieba, limits
 from memm_mpi.cli import command
-from tests.support import CHUNKS, ROOT, run
+from tests.support import ROOT, run
 
 PAGES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")])
 RECIPES = ROOT / "docs" / "recipes.md"
@@ -50,12 +50,20 @@ def text_of(name):
     return (ROOT / "docs" / name).read_text("utf-8")
 
 
+def prose_of(page):
+    return re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.M | re.S)
+
+
+def anchors_of(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("script, ranks", list(scripts()))
 def test_examples_run(script, ranks, sample_model, tmp_path):
     shutil.copytree(ROOT / "data", tmp_path / "data")
     shutil.copy(sample_model, tmp_path / "model.h5")
-    if "chunker.h5" in script:
-        memm_mpi.train(CHUNKS, task="tag").save(tmp_path / "chunker.h5")
     (tmp_path / "example.py").write_text(script, "utf-8")
     run(sys.executable, "-X", "utf8", "example.py", ranks=ranks, cwd=tmp_path)
 
@@ -65,6 +73,20 @@ def test_recipes_run_without_a_user_warning(script, sample_model, tmp_path):
     shutil.copy(sample_model, tmp_path / "model.h5")
     (tmp_path / "recipe.py").write_text(script, "utf-8")
     run(sys.executable, "-W", "error::UserWarning", "recipe.py", cwd=tmp_path)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_to_a_file_and_heading(page):
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose_of(page)):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert not anchor or anchor in anchors_of(target), f"{name}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    table = prose_of(ROOT / "README.md").partition("## Documentation")[2]
+    listed = set(re.findall(r"\(docs/([\w-]+\.md)", table))
+    assert listed == {page.name for page in ROOT.glob("docs/*.md")}
 
 
 def test_every_flag_is_described():
