@@ -26,7 +26,7 @@ from memm_mpi.kernels.definition import Function, check, fingerprint
 
 _CHECKSUM_SIZE = 32
 _PATIENCE = 30  # Seconds to wait for another process that is compiling the same kernel.
-_COMPILER_SOURCES = ("compiler.py", "lowering.py", "signature.py", "writes.py")
+_COMPILER_SOURCES = ("compiler.py", "compose.py", "lowering.py", "signature.py", "writes.py")
 _log = logging.getLogger(__name__)
 
 

@@ -19,6 +19,7 @@ from numba.extending import lower_builtin
 from numba.np.arrayobj import populate_array
 
 from memm_mpi.kernels import lowering
+from memm_mpi.kernels.compose import chosen_case
 from memm_mpi.kernels.definition import KernelError, helpers_of
 from memm_mpi.kernels.jit import require_compiler
 from memm_mpi.kernels.signature import Fixed, array_form
@@ -96,18 +97,21 @@ def _translate(
 
 @cache
 def _register(helper: Callable[..., Any], checked: bool) -> None:
+    def translate(parameters: tuple[Any, ...]) -> Any:
+        return _translate(chosen_case(helper, parameters), parameters, None, checked)
+
     class Typing(templates.AbstractTemplate):  # type: ignore[misc]
         key = helper
         prefer_literal = True
 
         def generic(self, parameters: tuple[Any, ...], _: Any) -> Any:
-            return _translate(helper, parameters, None, checked).signature
+            return translate(parameters).signature
 
     templates.infer_global(helper, types.Function(Typing))
 
     @lower_builtin(helper, types.VarArg(types.Any))  # type: ignore[untyped-decorator]
     def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        compiled = _translate(helper, signature.args, None, checked)
+        compiled = translate(signature.args)
         context.add_linking_libs([compiled.library])
         if checked:
             return context.call_internal(builder, compiled.fndesc, signature, arguments)

@@ -12,11 +12,23 @@ Helper = Callable[..., Any]
 
 
 def one_of(helpers: Sequence[Helper]) -> Helper:
-    """`f(index, *arguments)` is `helpers[index](*arguments)`, for a `Fixed` index."""
+    """`f(index, *arguments)` is `helpers[index](*arguments)`, for a `Fixed` index.
+
+    Only that helper is compiled.
+    """
     arguments = ", ".join(_parameters(helpers[0]))
-    *others, last = (f"return helper{n}({arguments})" for n in range(len(helpers)))
-    cases = [f"if index == {n}: {call}" for n, call in enumerate(others)]
-    return _define(f"index, {arguments}", [*cases, last], helpers)
+    calls = [f"return helper{n}({arguments})" for n in range(len(helpers))]
+    branches = [f"if index == {n}: {call}" for n, call in enumerate(calls[:-1])]
+    choice = _define(f"index, {arguments}", [*branches, calls[-1]], helpers)
+    choice.__dict__["cases"] = [_define(f"index, {arguments}", [call], helpers) for call in calls]
+    return choice
+
+
+def chosen_case(helper: Helper, argument_types: Sequence[Any]) -> Helper:
+    """What to compile for a call of `helper` with arguments of these numba types."""
+    cases = helper.__dict__.get("cases")
+    index = getattr(argument_types[0], "literal_value", None) if cases else None
+    return cases[index] if cases and index is not None else helper
 
 
 def each_of(helpers: Sequence[Helper]) -> Helper:

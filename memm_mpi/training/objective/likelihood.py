@@ -24,8 +24,10 @@ from memm_mpi.training.objective.losses.loss import TransitionScores, Workspace
 from memm_mpi.training.objective.losses.softmax import SPILL, lanes_for
 from memm_mpi.training.objective.padded_rows import PaddedRows
 
-_loss_of_block = one_of([loss.of_block for loss in LOSSES.values()])
-_loss_of_partial_block = one_of([loss.of_partial_block for loss in LOSSES.values()])
+# Each loss, and after it its form for partial labels.
+_loss_of_block = one_of(
+    [form for loss in LOSSES.values() for form in (loss.of_block, loss.of_partial_block)]
+)
 _CACHE_LINE = 16  # In float32.
 
 
@@ -70,13 +72,7 @@ class Likelihood:
         """`common` is the weights of common features, and how often each occurs in the pieces."""
         self._gradient, self._threads, self._tags = gradient, threads, layout.tag_count
         self._loss = LOSSES[model_type]
-        self._constants = (
-            self._tags,
-            lanes_for(self._tags),
-            layout.is_sparse,
-            list(LOSSES).index(model_type),
-            self._loss.learns_transitions,
-        )
+        self._loss_index, self._is_sparse = 2 * list(LOSSES).index(model_type), layout.is_sparse
         self._pieces, self._margin = pieces, margin
         self._strips, self._sparse = plan.strips, layout.sparse
         self._padded = PaddedRows(layout, threads) if layout.is_sparse else None
@@ -125,9 +121,8 @@ class Likelihood:
             worker, loss, done = self._workers[number], 0.0, 0
             worker.common_sums[:] = worker.transition_sums[:] = worker.gold_counts[:] = 0
             for piece, blocks in _in_batch(self._shares[number], batch):
-                accumulate = _accumulate_partial if blocks[0, 3] else _accumulate
                 task = self._task(self._pieces[piece], blocks, done)
-                loss += accumulate(weights, transition_scores, task, worker, *self._constants)
+                loss += self._work_on(task, worker, weights, transition_scores)
                 done += int(_sizes(blocks).sum())
             return loss
 
@@ -147,6 +142,23 @@ class Likelihood:
             sums += worker.transition_sums
             gold_counts += worker.gold_counts
         return self._loss.finish(loss, sums, transition_scores, gold_counts)
+
+    def _work_on(
+        self, task: _Task, worker: _Worker, weights: F32, transitions: TransitionScores
+    ) -> float:
+        is_partial = int(task.blocks[0, 3])
+        return _accumulate(
+            weights,
+            transitions,
+            task,
+            worker,
+            self._tags,
+            lanes_for(self._tags),
+            self._is_sparse,
+            self._loss_index + is_partial,
+            self._loss.learns_transitions,
+            is_partial,
+        )
 
     def _task(self, piece: ExamplePiece, blocks: I64x2, done: int) -> _Task:
         lookup = Lookup(self._strips, piece.row_numbers, self._sparse)
@@ -207,6 +219,7 @@ def _accumulate(
     sparse: Fixed,
     loss_index: Fixed,
     learns_transitions: Fixed,
+    is_partial: Fixed,
 ) -> float:
     """Gather scores, turn them into residuals, scatter those: a block at a time, in cache."""
     loss, done = 0.0, task.done
@@ -221,37 +234,8 @@ def _accumulate(
         spread_residuals(worker.gradient, task.lookup, start, scores, tags, sparse)
         if learns_transitions:
             _drain(worker.workspace.transition_sums, worker.transition_sums)
-            _count_transitions(task.gold[start:stop], worker.gold_counts)
-        drain_due(task.common, done, done + stop - start, worker.gradient, worker.common_sums)
-        done += stop - start
-    return loss
-
-
-@kernel
-def _accumulate_partial(
-    weights: F32,
-    transitions: TransitionScores,
-    task: _Task,
-    worker: _Worker,
-    tags: Fixed,
-    lanes: Fixed,
-    sparse: Fixed,
-    loss_index: Fixed,
-    learns_transitions: Fixed,
-) -> float:
-    """A kernel of its own, so that a run on whole labels does not wait for it to compile."""
-    loss, done = 0.0, task.done
-    for block in range(len(task.blocks)):
-        start, stop = task.blocks[block, 0], task.blocks[block, 1]
-        scores, gold = worker.scores[: stop - start], worker.gold
-        _copy_tags(task.gold[start:stop], gold)
-        add_up_scores(weights, task.lookup, start, scores, tags, sparse)
-        loss += _loss_of_partial_block(
-            loss_index, scores, gold, task.margin, transitions, worker.workspace, tags, lanes
-        )
-        spread_residuals(worker.gradient, task.lookup, start, scores, tags, sparse)
-        if learns_transitions:
-            _drain(worker.workspace.transition_sums, worker.transition_sums)
+            if not is_partial:
+                _count_transitions(task.gold[start:stop], worker.gold_counts)
         drain_due(task.common, done, done + stop - start, worker.gradient, worker.common_sums)
         done += stop - start
     return loss
