@@ -1,6 +1,6 @@
 """One rank's part of a corpus, ready to train on. A feature store holds all the parts."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from memm_mpi.corpus.reader import CorpusFile
@@ -31,15 +31,17 @@ class FeatureOptions:
     templates: list[str]
     folds: str | None = None  # None if no column depends on them, or if they are version 1's.
     fold_traditional: bool = False
+    min_freq: float | None = None
+    all_transitions: bool = False
 
     @property
     def is_sparse(self) -> bool:
-        return self.pairs == "observed"
+        return self.pairs == "observed" or self.min_freq is not None
 
     def as_json(self) -> dict[str, Any]:
         """Later options are left out unless set, so that the first release's files still match."""
-        later = "folds", "fold_traditional"
-        return {name: value for name, value in asdict(self).items() if value or name not in later}
+        unset = {each.name for each in fields(self) if getattr(self, each.name) is each.default}
+        return {name: value for name, value in asdict(self).items() if name not in unset}
 
 
 @dataclass

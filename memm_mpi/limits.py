@@ -15,4 +15,5 @@ SPOTS = 10_000
 THREADS = 1_024
 CELLS_ON_A_RANK = 2**32 - 1
 WEIGHT = 10**12
+AMOUNT = 10**12
 FILE_EXPANSION = 32  # How many times its file's size an array may claim to be.

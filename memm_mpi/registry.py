@@ -13,4 +13,4 @@ TEXT_COLUMNS = ("characters", "known_words", "listed_words")
 MODEL_TYPES = ("factored", "memm", "crf")
 
 # memm_mpi.tasks
-TASKS = ("segment", "tag")
+TASKS = ("segment", "tag", "attributes")

@@ -37,7 +37,8 @@ class Settings:
     task: str | None = _feature_option(
         None,
         (*registry.TASKS, "pos"),
-        "Cut text into words (the default), tag tokens, or cut and tag words.",
+        "Cut text into words (the default), tag tokens by templates or by ready-made attributes,"
+        " or cut and tag words.",
     )
     templates: File | None = _feature_option(
         None, str, "A template file, ours or CRF++'s, or a preset: default, classic or pos.", "FILE"
@@ -55,6 +56,16 @@ class Settings:
         None,
         ("all", "observed"),
         "Which (value, tag) pairs get a weight. By default all, up to 8 tags or on few characters.",
+    )
+    min_freq: float | None = _feature_option(
+        None,
+        float,
+        "Of attributes: drop each (attribute, tag) and (tag, tag) whose values sum to under X.",
+        "X",
+        lowest=-math.inf,
+    )
+    all_transitions: bool = _feature_option(
+        False, bool, "Of attributes: give a weight even to pairs of tags that never occur."
     )
     format: str | None = _feature_option(
         None,
@@ -121,6 +132,8 @@ class Settings:
             object.__setattr__(
                 self, name, value if value is None else _checked(name, option, value)
             )
+        if self.format == "crfsuite" and self.task in (None, "tag"):
+            object.__setattr__(self, "task", "attributes")
         if self.dev and self.dev_fraction:
             raise InputError("give --dev or --dev-fraction, not both")
         if self.resume and not self.checkpoint:

@@ -114,7 +114,9 @@ def _sample(settings: Settings) -> str:
 
     if settings.task == "pos":
         raise InputError("--task pos has no bundled sample: name a word/POS or CoNLL-U corpus")
-    return str(bundled_file(TASKS[settings.task or "segment"].sample))
+    if not (sample := TASKS[settings.task or "segment"].sample):
+        raise InputError(f"--task {settings.task} has no bundled sample: name a corpus")
+    return str(bundled_file(sample))
 
 
 def _warn_if_bound(threads: int | None) -> None:

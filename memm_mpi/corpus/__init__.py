@@ -1,7 +1,8 @@
 """Reading corpora, texts and word lists as users have them: see docs/input-formats.md."""
 
+from memm_mpi.corpus.attributed import Attributed
 from memm_mpi.corpus.block import Block
-from memm_mpi.corpus.formats import FORMATS, parse_segmented, parse_tagged
+from memm_mpi.corpus.formats import FORMATS, parse_attributed, parse_segmented, parse_tagged
 from memm_mpi.corpus.reader import CorpusReader, read_segmented, read_tagged
 from memm_mpi.corpus.rows import read_token_rows
 from memm_mpi.corpus.schemes import is_chunk_tags, legal_transitions, split_tag
@@ -14,6 +15,7 @@ from memm_mpi.corpus.writing import join_words, render
 __all__ = [
     "BMES",
     "FORMATS",
+    "Attributed",
     "B",
     "Block",
     "CorpusReader",
@@ -28,6 +30,7 @@ __all__ = [
     "join_words",
     "legal_transitions",
     "name_of",
+    "parse_attributed",
     "parse_segmented",
     "parse_tagged",
     "read_lines",

@@ -95,6 +95,10 @@ class Segmented:
         is_known[np.searchsorted(stops, np.flatnonzero(self.tags > S), "right")] = False
         return np.append(0, stops)[:-1][is_known], stops[is_known]
 
+    def content(self) -> Iterator[bytes]:
+        """For a checksum."""
+        return (ascii(sentence).encode() for sentence in self.sentences())
+
     def sentences(self) -> Iterator[list[str]]:
         text = to_text(self.codes)
         cuts = np.append(0, self.word_stops())

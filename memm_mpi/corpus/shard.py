@@ -9,13 +9,14 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from memm_mpi.arrays import I64, Array, I64x2, bounds_of, expand_runs
+from memm_mpi.corpus.attributed import Attributed
 from memm_mpi.corpus.segmented import Segmented
 from memm_mpi.corpus.tagged import Tagged
 from memm_mpi.errors import InputError, MemmError
 from memm_mpi.spool import Scratch, Spool
 from memm_mpi.threads import split_evenly
 
-Sentences: TypeAlias = Segmented | Tagged
+Sentences: TypeAlias = Segmented | Tagged | Attributed
 
 PIECE = 1 << 17  # Tokens. A piece has fewer than three times this, unless one sentence is long.
 

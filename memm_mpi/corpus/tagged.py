@@ -15,8 +15,19 @@ UNKNOWN_TAG = ""  # No corpus can have it as a tag.
 _SHARE_OF_CHARACTERS = 0.8
 
 
+class TaggedTokens:
+    tags: list[str]  # By token.
+
+    def tag_names(self) -> set[str]:
+        return set(self.tags) - {UNKNOWN_TAG}
+
+    def tag_numbers(self, names: Sequence[str]) -> Array:
+        numbers = {name: number for number, name in enumerate(names)} | {UNKNOWN_TAG: UNKNOWN}
+        return np.array([numbers[tag] for tag in self.tags], np.uint16)
+
+
 @dataclass(frozen=True, eq=False)
-class Tagged:
+class Tagged(TaggedTokens):
     """Feature columns and tags, each one string per token, and the tokens in each sentence."""
 
     columns: list[list[str]]
@@ -85,12 +96,9 @@ class Tagged:
         columns = [column[tokens] for column in self.columns]
         return Tagged(columns, self.tags[tokens], self.lengths[sentences])
 
-    def tag_names(self) -> set[str]:
-        return set(self.tags) - {UNKNOWN_TAG}
-
-    def tag_numbers(self, names: Sequence[str]) -> Array:
-        numbers = {name: number for number, name in enumerate(names)} | {UNKNOWN_TAG: UNKNOWN}
-        return np.array([numbers[tag] for tag in self.tags], np.uint16)
+    def content(self) -> Iterator[bytes]:
+        """For a checksum."""
+        return (ascii(sentence).encode() for sentence in self.sentences())
 
     def sentences(self) -> Iterator[list[list[str]]]:
         for start, stop in pairwise(bounds_of(self.lengths).tolist()):

@@ -87,7 +87,7 @@ class TokenDecoder(Tagger):
         tokens = [token.rsplit("/", width - 1) for token in text.split()]
         if any(len(token) < width for token in tokens):
             raise InputError(f"give each token its {width} columns, apart by slashes, as in the/DT")
-        columns = self._derive(self._tokens(tokens))
+        columns = self._scorer.columns(tokens)
         return Trace(text.split(), columns, self._lattice(tokens))
 
 

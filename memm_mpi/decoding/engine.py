@@ -102,7 +102,7 @@ class _Workspace(NamedTuple):
     columns: U32x2
     costs: F64
     row_scratch: RowScratch
-    row_cells: U32x2
+    lookup: Lookup
     scores: F32x2
     edges: Edges
     path: U16
@@ -121,6 +121,7 @@ class _Stream(NamedTuple):
 
 def _workspace(engine: Engine, size: int) -> _Workspace:
     padded, tags = size + 2 * engine.weights.plan.radius, len(engine.ends_word)
+    row_cells = np.empty((len(engine.weights.index_bounds) - 1, padded), np.uint32)
     return _Workspace(
         gaps=np.empty(size + 1, np.uint8),
         matches=new_matches(size),
@@ -129,7 +130,7 @@ def _workspace(engine: Engine, size: int) -> _Workspace:
         columns=np.full((engine.column_count, padded), PAD, np.uint32),
         costs=np.empty(size + 1),
         row_scratch=row_scratch(engine.weights, padded),
-        row_cells=np.empty((len(engine.weights.index_bounds) - 1, padded), np.uint32),
+        lookup=Lookup(engine.weights.plan.strips, row_cells, engine.weights.sparse),
         scores=new_scores(size, tags),
         edges=new_edges(size),
         path=np.empty(size, np.uint16),
@@ -224,9 +225,9 @@ def _score_text(engine: Engine, work: _Workspace, text: U32, tags: int, sparse: 
     for column in range(len(work.columns)):
         for i in range(radius + size, 2 * radius + size):
             work.columns[column, i] = PAD
-    find_rows(weights, work.columns, size + 2 * radius, work.row_scratch, work.row_cells)
-    scores, lookup = work.scores[:size], Lookup(weights.plan.strips, work.row_cells, weights.sparse)
-    add_up_scores(weights.vector, lookup, radius, scores, tags, sparse)
+    find_rows(weights, work.columns, size + 2 * radius, work.row_scratch, work.lookup.row_cells)
+    scores = work.scores[:size]
+    add_up_scores(weights.vector, work.lookup, radius, scores, tags, sparse)
     normalise_locally(scores, engine.chain, work.scratch, tags)
 
     for i in range(1, size):

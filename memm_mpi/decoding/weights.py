@@ -40,24 +40,30 @@ class RowScratch(NamedTuple):
     digits: U32x2
 
 
-def index_weights(model: Model) -> tuple[IndexedWeights, Layout]:
+def lay_out(model: Model) -> tuple[F32, Layout]:
+    """All its weights in one vector."""
     schema = model.schema
     widths = [len(table.templates) for table in schema.templates.tables]
     tables = [
         _fill_busy_rows(table, width * len(schema.tags))
         for table, width in zip(model.tables, widths, strict=True)
     ]
-    rows = [table.rows() for table in tables]
-    layout = Layout(rows, widths, len(schema.tags))
+    layout = Layout([table.rows() for table in tables], widths, len(schema.tags))
     vector = aligned_zeros(layout.size)
     np.concatenate([table.weights for table in tables], out=vector[layout.spans[0].start :])
+    return vector, layout
+
+
+def index_weights(model: Model) -> tuple[IndexedWeights, Layout]:
+    schema, (vector, layout) = model.schema, lay_out(model)
+    rows, widths = layout.batches, layout.widths
     cells = [layout.row_cells(table)[:-1].astype(np.uint32) for table in range(len(rows))]
-    grids = make_grids(schema.plan, [table.values for table in tables], cells)
+    grids = make_grids(schema.plan, [table.values for table in model.tables], cells)
     is_hashed = np.diff(grids.bounds) == 0
     # Small tables get room to spare, since each collision is a mispredicted branch.
     bounds = bounds_of(is_hashed * [_SLOTS_PER_ROW * len(each) + 4096 for each in rows])
     index = np.zeros((bounds[-1], 2), np.uint64)
-    for table in np.flatnonzero(is_hashed):
+    for table in np.flatnonzero(is_hashed).tolist():
         insert(index[bounds[table] : bounds[table + 1]], rows[table]["key"].copy(), cells[table])
     cell_size = 0 if layout.is_sparse else len(schema.tags)
     weights = IndexedWeights(

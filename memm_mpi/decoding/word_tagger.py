@@ -11,4 +11,4 @@ class WordTagger(Tagger):
         for position, tag in fixed.items() if fixed else ():
             if not (0 <= position < len(words) and 0 <= tag < len(self._tag_names)):
                 raise IndexError(f"there is no word {position}, or no tag {tag}")
-        return self._tag([words], fixed or {})
+        return self._names(self._scorer.best_path([words], fixed or {}))

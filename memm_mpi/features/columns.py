@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol, Self
 
 from memm_mpi.arrays import Array, U32x2
 from memm_mpi.corpus.shard import Piece, Shard
+from memm_mpi.features.bags import NO_BAGS, Bags
 from memm_mpi.features.lexicon import WordList
 from memm_mpi.parallel.communicator import Communicator
 from memm_mpi.threads import Threads
@@ -29,6 +30,13 @@ class TrainingText(NamedTuple):
     threads: Threads
     sentence_folds: bool  # Whether to divide it into folds as format version 1 did.
 
+    def extend_symbols(self, symbols: list[str], met_here: set[str]) -> list[str]:
+        """With those that any rank has met. They go after the old, on which `--init` relies."""
+        by_rank = self.comm.gather(met_here)
+        return self.comm.from_root(
+            lambda: symbols + sorted(set().union(*by_rank).difference(symbols))
+        )
+
 
 class Columns(ABC):
     """The columns on offer, and all that is needed to derive them. It never changes.
@@ -40,6 +48,7 @@ class Columns(ABC):
     known = listed = WordList()  # The words of the training corpus, and of outside lists.
     folds_traditional = False
     of_characters = False  # Whether a tagger has the defaults for tokens that are characters.
+    has_bags = False  # Whether symbols go by entry of a bag, and not by position.
 
     @classmethod
     @abstractmethod
@@ -78,6 +87,9 @@ class Columns(ABC):
     @abstractmethod
     def deriver(self, used: Sequence[str], radius: int) -> Deriver:
         """It gives a piece's symbols by (column, padded position), and may run on any thread."""
+
+    def bags(self, piece: Piece, radius: int) -> Bags:
+        return NO_BAGS
 
     def uses_folds(self, used: Sequence[str]) -> bool:
         return False

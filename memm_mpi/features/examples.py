@@ -8,11 +8,12 @@ import numpy as np
 
 from memm_mpi.arrays import I64, U16, U32, Array, I64x2, U8x2, U32x2, signed
 from memm_mpi.corpus.labels import UNKNOWN
+from memm_mpi.features.bags import NO_BAGS, Bags
 from memm_mpi.features.hashing import Numbering, keys_along
 from memm_mpi.features.padding import NO_TAG
 from memm_mpi.features.rows import Rows, new_rows
 from memm_mpi.features.templates import Plan, Table
-from memm_mpi.kernels import kernel
+from memm_mpi.kernels import inline, kernel
 from memm_mpi.spool import Scratch, Spool
 from memm_mpi.threads import Threads
 
@@ -24,6 +25,7 @@ class ExamplePiece(NamedTuple):
     tags: U16  # By position.
     lengths: I64  # By sentence.
     sentence_ids: I64  # By sentence: its number in the whole corpus.
+    bags: Bags = NO_BAGS  # If there are any, `row_numbers` goes by their entries.
 
     def is_partial(self) -> bool:
         return bool(((self.tags >= UNKNOWN) & (self.tags != NO_TAG)).any())
@@ -42,6 +44,7 @@ class Derived(NamedTuple):
     tags: U16
     lengths: I64
     sentence_ids: I64
+    bags: Bags
 
 
 class ExamplesBuilder:
@@ -59,9 +62,12 @@ class ExamplesBuilder:
                 self._number_rows(table, derived.columns, piece)
 
         # Allocated by this thread, they fill the holes that the text leaves in its heap.
+        tables = len(self._tables)
         pieces = [
-            ExamplePiece(np.empty((len(self._tables), len(tags)), np.uint32), tags.copy(), *rest)
-            for _, tags, *rest in batch
+            ExamplePiece(
+                np.empty((tables, columns.shape[1]), np.uint32), tags.copy(), lengths, ids, bags
+            )
+            for columns, tags, lengths, ids, bags in batch
         ]
         threads.map(number_rows, range(len(self._tables)))
         for piece in pieces:
@@ -74,13 +80,20 @@ class ExamplesBuilder:
 
     def _number_rows(self, table: int, columns: U32x2, piece: ExamplePiece) -> None:
         atoms = self._plan.atoms[slice(*self._plan.atom_bounds[table : table + 2])]
-        is_token = piece.tags != NO_TAG
-        looked_at = np.zeros_like(is_token)
-        for template in self._tables[table].templates:
-            looked_at |= np.roll(is_token, template.shift)
-        keys = keys_along(columns, atoms)
+        keys, looked_at = keys_along(columns, atoms), _looked_at(piece, self._tables[table])
         firsts = self._numberings[table].add(keys, looked_at, piece.row_numbers[table])
         self._values[table].append(columns[atoms[:, 0], firsts[:, None] + atoms[:, 1]])
+
+
+def _looked_at(piece: ExamplePiece, table: Table) -> Array:
+    """Where any of the table's templates reads a value."""
+    if piece.bags.exist:
+        return np.ones(len(piece.bags.amounts), bool)
+    is_token = piece.tags != NO_TAG
+    looked_at = np.zeros_like(is_token)
+    for template in table.templates:
+        looked_at |= np.roll(is_token, template.shift)
+    return looked_at
 
 
 def observe_pairs(examples: Examples, tables: list[Table], tag_count: int) -> list[Array]:
@@ -90,6 +103,9 @@ def observe_pairs(examples: Examples, tables: list[Table], tag_count: int) -> li
         for rows, table in zip(examples.rows, tables, strict=True)
     ]
     for piece in examples.pieces:
+        if piece.bags.exist:
+            _observe_bags(piece.row_numbers[0], piece.tags, piece.bags.bounds, observed[0])
+            continue
         for row_numbers, table, bits in zip(piece.row_numbers, tables, observed, strict=True):
             for cell, template in enumerate(table.templates):
                 _observe(row_numbers, piece.tags, template.shift, cell * tag_count, bits)
@@ -100,8 +116,20 @@ def observe_pairs(examples: Examples, tables: list[Table], tag_count: int) -> li
 def _observe(row_numbers: U32, tags: U16, shift: int, first_pair: int, observed: U8x2) -> None:
     for i in range(len(tags)):
         if tags[i] < UNKNOWN and row_numbers[i + shift]:
-            pair = first_pair + signed(tags[i])
-            observed[signed(row_numbers[i + shift]) - 1, pair // 8] |= 128 >> pair % 8
+            _mark(observed, row_numbers[i + shift], first_pair + signed(tags[i]))
+
+
+@kernel
+def _observe_bags(row_numbers: U32, tags: U16, bounds: I64, observed: U8x2) -> None:
+    for i in range(len(tags)):
+        if tags[i] < UNKNOWN:
+            for entry in range(bounds[i], bounds[i + 1]):
+                _mark(observed, row_numbers[entry], signed(tags[i]))
+
+
+@inline
+def _mark(observed: U8x2, row_number: int, pair: int) -> None:
+    observed[signed(row_number) - 1, pair // 8] |= 128 >> pair % 8
 
 
 def count_transitions(pieces: Spool[ExamplePiece], tags: int) -> I64x2:

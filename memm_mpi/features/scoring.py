@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from memm_mpi.arrays import F32, I64, Array, F32x2, I64x2, U32x2, aligned_zeros, signed
+from memm_mpi.features.bags import NO_BAGS, Bags
 from memm_mpi.features.cells import SparseCells
 from memm_mpi.features.templates import LONGEST_STRIP
 from memm_mpi.kernels import Fixed, inline, kernel
@@ -29,6 +30,7 @@ class Lookup(NamedTuple):
     strips: I64x2
     row_cells: U32x2  # (table, position): the first cell of the row whose value starts there.
     sparse: SparseCells
+    bags: Bags = NO_BAGS  # If there are any, `row_cells` goes by their entries.
 
 
 def new_scores(size: int, tags: int) -> F32x2:

@@ -84,6 +84,11 @@ def _spelling(name: str) -> tuple[int, Spelling]:
     return int(source), SPELLINGS[how] if how else str
 
 
+def _refuse_line_breaks(symbols: list[str]) -> None:
+    if any("\n" in symbol for symbol in symbols):
+        raise InputError("a token or tag may not hold a line break")
+
+
 @dataclass(frozen=True)
 class TokenColumns(Columns):
     width: int
@@ -128,7 +133,6 @@ class TokenColumns(Columns):
         return str if self.folding is None or source else self.folding.word
 
     def learn(self, text: TrainingText, used: Sequence[str]) -> tuple[Self, Self]:
-        """New symbols go after the old, on whose numbers an `init` model relies."""
         spellings, mine = [*map(_spelling, used)], set[str]()
         types: dict[int, set[str]] = {source: set() for source, _ in spellings}
         for piece in text.shard:
@@ -137,15 +141,8 @@ class TokenColumns(Columns):
         types = {source: set(map(self._reading(source), each)) for source, each in types.items()}
         for source, spell in spellings:
             mine.update(map(spell, types[source]))
-        by_rank = text.comm.gather(mine)
-
-        def merge() -> list[str]:
-            new = set().union(*by_rank).difference(self.symbols)
-            if any("\n" in symbol for symbol in new):
-                raise InputError("a token or tag may not hold a line break")
-            return self.symbols + sorted(new)
-
-        learned = replace(self, symbols=text.comm.from_root(merge))
+        learned = replace(self, symbols=text.extend_symbols(self.symbols, mine))
+        text.comm.from_root(lambda: _refuse_line_breaks(learned.symbols))
         return learned, learned
 
     def derived(self, used: Sequence[str]) -> list[str]:

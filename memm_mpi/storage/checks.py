@@ -63,7 +63,8 @@ def bounded(weights: Array, name: str) -> Array:
 
 
 def known_symbols(values: Array, schema: Schema, name: str) -> Array:
-    if ((values >= schema.columns.symbol_count) & (values != PAD)).any():
+    is_padding = (values == PAD) & (not schema.columns.has_bags)
+    if ((values >= schema.columns.symbol_count) & ~is_padding).any():
         raise ValueError(f"{name} names a symbol that does not exist")
     return values
 

@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 import h5py
 import numpy as np
 
+from memm_mpi import limits
 from memm_mpi.arrays import I64, Array, U32x2
 from memm_mpi.corpus.labels import UNKNOWN
 from memm_mpi.corpus.segmented import LABELS
 from memm_mpi.dataset import Dataset, FeatureOptions, Origin
+from memm_mpi.features.bags import NO_BAGS, Bags
 from memm_mpi.features.examples import ExamplePiece
 from memm_mpi.features.padding import NO_TAG, token_mask
 from memm_mpi.schema import Schema
@@ -41,6 +43,7 @@ _HEADER = {
 class PartSizes(NamedTuple):
     sentences: int
     positions: int
+    entries: int  # Of bags. Without those, there is one for each position.
     rows: list[int]  # Of each table.
 
 
@@ -83,7 +86,10 @@ def writing_store(
             create(part, "tags", None, np.uint16, sizes.positions)
             for index, table in enumerate(schema.templates.tables):
                 create(part, "values", index, np.uint32, sizes.rows[index], len(table.shape))
-                create(part, "rows", index, np.uint32, sizes.positions)
+                create(part, "rows", index, np.uint32, sizes.entries)
+            if schema.columns.has_bags:
+                create(part, "bag_stops", None, np.int64, sizes.positions)
+                create(part, "amounts", None, np.float32, sizes.entries)
         yield put
 
 
@@ -103,12 +109,17 @@ class StoredPart:
         self._part, self._schema, self._tag_count = part, schema, tag_count
         self._lengths = array("lengths", None, np.int64, None)
         self._tags = array("tags", None, np.uint16, None)
+        positions = entries = len(self._tags)
+        if schema.columns.has_bags:
+            self._bag_stops = array("bag_stops", None, np.int64, positions)
+            self._amounts = array("amounts", None, np.float32, None)
+            entries = len(self._amounts)
         self._rows, self._values = [], []
         for index, table in enumerate(schema.templates.tables):
-            self._rows.append(array("rows", index, np.uint32, len(self._tags)))
+            self._rows.append(array("rows", index, np.uint32, entries))
             self._values.append(array("values", index, np.uint32, None, len(table.shape)))
         self.radius = schema.plan.radius
-        self.sizes = PartSizes(len(self._lengths), len(self._tags), list(map(len, self._values)))
+        self.sizes = PartSizes(len(self._lengths), positions, entries, list(map(len, self._values)))
 
     def lengths(self, first: int, stop: int) -> Iterator[I64]:
         """Those of these sentences, in blocks."""
@@ -133,12 +144,28 @@ class StoredPart:
         possible = [UNKNOWN] if self._schema.task.needs_tags else LABELS
         if not np.isin(unknown, possible).all() or (tags[~is_token] != NO_TAG).any():
             raise ValueError("its tags do not match its sentences")
-        row_numbers = np.empty((len(self._rows), len(tags)), np.uint32)
+        bags, span = self._bags(span) if self._schema.columns.has_bags else (NO_BAGS, span)
+        row_numbers = np.empty((len(self._rows), span.stop - span.start), np.uint32)
         for table, stored in enumerate(self._rows):
             row_numbers[table] = stored[span]
-        if (row_numbers.max(axis=1) > self.sizes.rows).any():
+        lacks_row = bags.exist and not row_numbers.all()
+        if lacks_row or (row_numbers.max(axis=1, initial=0) > self.sizes.rows).any():
             raise ValueError("it refers to a row that does not exist")
-        return ExamplePiece(row_numbers, tags, lengths, np.arange(first, first + len(lengths)))
+        return ExamplePiece(
+            row_numbers, tags, lengths, np.arange(first, first + len(lengths)), bags
+        )
+
+    def _bags(self, positions: slice) -> tuple[Bags, slice]:
+        """Also returns where their entries lie."""
+        before = self._bag_stops[positions.start - 1] if positions.start else 0
+        bounds = np.append(np.int64(before), self._bag_stops[positions])
+        if (np.diff(bounds) < 0).any() or bounds.min() < 0 or bounds[-1] > self.sizes.entries:
+            raise ValueError("its tokens' numbers of attributes are impossible")
+        entries = slice(int(bounds[0]), int(bounds[-1]))
+        amounts = np.asarray(self._amounts[entries], np.float32)
+        if not (np.abs(amounts) <= np.float32(limits.AMOUNT)).all():
+            raise ValueError("some of its amounts are not finite, or pass the limit")
+        return Bags(bounds - bounds[0], amounts), entries
 
     def values(self, table: int, first: int, stop: int) -> U32x2:
         values = np.asarray(self._values[table][first:stop], np.uint32)
@@ -162,6 +189,7 @@ def reading_store(path: File) -> Iterator[Store]:
     with hdf5.reading(path, _KIND) as (file, header):
         header = {"unseen_tags": ["(unseen)"]} | header  # The first release kept no names.
         checks.require_form(header, _HEADER)
+        checks.require_form(header["options"].get("min_freq", 0), checks.FINITE, "min_freq")
         schema, unseen = read_schema(file), header["unseen_tags"]
         tags = len(schema.tags)
         train = StoredPart(file, "train", schema, tags)

@@ -69,4 +69,6 @@ def read_schema(file: h5py.Group) -> Schema:
         raise ValueError("its number of columns is impossible")
     lines = enumerate(group.read_strings("templates"), 1)
     templates = parse_templates(lines, "its templates", columns.proper_name)
+    if columns.has_bags and templates.templates != task.default_templates(columns).templates:
+        raise ValueError("it has templates as well as ready-made attributes")
     return Schema(task, columns, templates, LabelSet(tags))

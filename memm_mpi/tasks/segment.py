@@ -11,6 +11,7 @@ TASK = Task(
     unit="characters",
     use="cuts text: use `memm-mpi segment`, or Segmenter in Python",
     sample="sample.txt",
+    format=None,
     needs_tags=False,
     parse=parse_segmented,
     from_memory=Segmented.from_words,

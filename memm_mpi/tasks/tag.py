@@ -78,6 +78,7 @@ TASK = Task(
     unit="tokens",
     use="tags tokens: use `memm-mpi tag`, or Tagger in Python",
     sample="sample_chunks.txt",
+    format=None,
     needs_tags=True,
     parse=parse_tagged,
     from_memory=Tagged.from_rows,

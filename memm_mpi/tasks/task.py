@@ -16,9 +16,10 @@ class Task:
     name: str
     unit: str  # What a sentence is made of.
     use: str  # What its models are for, as an error would tell someone who mistook one.
-    sample: str  # The bundled corpus.
+    sample: str | None  # The bundled corpus.
 
     # From input to sentences.
+    format: str | None  # That of its files, if it knows only one.
     needs_tags: bool  # Whether a corpus must give more than its words.
     parse: Callable[[Block], Sentences]
     from_memory: Callable[[Iterable[Any]], Sentences]

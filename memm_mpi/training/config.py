@@ -62,6 +62,10 @@ class FromStore(NamedTuple):
     schema: Schema
     features: FeatureOptions
 
+    @property
+    def task(self) -> Task:
+        return self.schema.task
+
 
 def choose_task(settings: Settings, init: InitialModel | None) -> Task:
     """This much must be settled before a corpus can be read."""
@@ -82,6 +86,7 @@ def resolve(
 
     What a store or the `init` model has fixed cannot be changed, and a flag that tries is refused.
     """
+    _refuse_idle_flags(settings, source.task, init)
     if isinstance(source, FromStore):
         _check_against_store(settings, init, source)
         schema, features = source.schema, source.features
@@ -112,6 +117,16 @@ def resolve(
         checkpoint_every=settings.checkpoint_every,
         resume=settings.resume,
     )
+
+
+def _refuse_idle_flags(settings: Settings, task: Task, init: InitialModel | None) -> None:
+    """Attributes and templates each have flags that mean nothing to the other."""
+    if task.columns.has_bags and (settings.templates not in (None, "default") or settings.lexicon):
+        raise InputError("ready-made attributes take no --templates or --lexicon")
+    if not task.columns.has_bags and (settings.min_freq is not None or settings.all_transitions):
+        raise InputError("--min-freq and --all-transitions are only for ready-made attributes")
+    if init and settings.min_freq is not None:
+        raise InputError("--min-freq cannot drop weights of the --init model: leave it out")
 
 
 def _tol(settings: Settings, templates: TemplateSet) -> float:
@@ -175,13 +190,10 @@ def _labels(corpus: FromCorpus, init: InitialModel | None) -> LabelSet:
 def _features(
     settings: Settings, init: InitialModel | None, corpus: FromCorpus, schema: Schema
 ) -> FeatureOptions:
-    affords_all_pairs = len(schema.tags) <= _MOST_TAGS_FOR_ALL_PAIRS or (
-        corpus.of_characters and len(schema.tags) * corpus.tokens <= _MOST_TAGS_BY_CHARACTERS
-    )
     has_folds = schema.columns.uses_folds(schema.templates.columns) and not corpus.sentence_folds
     defaults = FeatureOptions(
         min_count=1,
-        pairs=init.pairs if init else "all" if affords_all_pairs else "observed",
+        pairs=init.pairs if init else _default_pairs(corpus, schema),
         format=corpus.format,
         encoding="utf-8",
         dev_fraction=0.0,
@@ -193,6 +205,14 @@ def _features(
         fold_traditional=schema.columns.folds_traditional,
     )
     return _with_flags(defaults, settings, init)
+
+
+def _default_pairs(corpus: FromCorpus, schema: Schema) -> str:
+    if schema.columns.has_bags:  # As in CRFsuite.
+        return "observed"
+    tags = len(schema.tags)
+    is_little_text = corpus.of_characters and tags * corpus.tokens <= _MOST_TAGS_BY_CHARACTERS
+    return "all" if tags <= _MOST_TAGS_FOR_ALL_PAIRS or is_little_text else "observed"
 
 
 def _with_flags(
@@ -211,6 +231,8 @@ def _with_flags(
         init=init.checksum if init else options.init,
         task=settings.task or options.task,
         fold_traditional=settings.fold_traditional or options.fold_traditional,
+        min_freq=options.min_freq if settings.min_freq is None else settings.min_freq,
+        all_transitions=settings.all_transitions or options.all_transitions,
     )
 
 

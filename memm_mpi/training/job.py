@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from threading import Event
+from typing import Any
 
 import numpy as np
 
 from memm_mpi.arrays import I64x2
 from memm_mpi.atomic import check_writable
 from memm_mpi.corpus.labels import LabelSet
+from memm_mpi.corpus.shard import Sentences
 from memm_mpi.dataset import Dataset
 from memm_mpi.errors import InputError
 from memm_mpi.model import Model, as_model
@@ -37,7 +39,7 @@ from memm_mpi.training.setup import set_up
 from memm_mpi.training.transitions import settle_transitions
 from memm_mpi.training.warm_start import WarmStart
 
-Corpus = File | Iterable[File] | Iterable[Sequence[str]] | Iterable[Sequence[Sequence[str]]]
+Corpus = File | Iterable[File] | Iterable[Sequence[str]] | Iterable[Sequence[Sequence[Any]]]
 
 _log = logging.getLogger(__name__)
 
@@ -48,6 +50,7 @@ class Job:
     comm: Communicator
     progress: Callable[[Progress], object] | None = None
     interruption: Event = field(default_factory=Event)  # Set on any rank, it means save and stop.
+    watched: Sentences | None = None  # Rank 0's is scored as `--dev` is, but decides nothing.
 
     def featurize(self, corpus: Corpus, path: File) -> Dataset:
         if self.settings.task == "pos":
@@ -59,7 +62,7 @@ class Job:
             write_store(dataset, path, self.comm)
         return dataset
 
-    def train(self, corpus: Corpus) -> Model | None:
+    def train(self, corpus: Corpus | Sentences) -> Model | None:
         """The model on rank 0, and None elsewhere."""
         return self._train(corpus, None).assemble()
 
@@ -70,13 +73,15 @@ class Job:
         model.save(path)
         return model.outline
 
-    def _train(self, corpus: Corpus, path: File | None) -> SpreadModel:
+    def _train(self, corpus: Corpus | Sentences, path: File | None) -> SpreadModel:
         clock = Clock()
         sentence_folds, init = self.comm.from_root(self._check_checkpoints), self._init()
         with self._threads() as threads, Scratch(self.settings.scratch) as scratch:
             loader = Loader(self.settings, init, self.comm, threads, scratch, sentence_folds)
-            is_pos = self.settings.task == "pos"
-            stages = load_both(loader, corpus) if is_pos else [(*loader.load(corpus), init)]
+            if self.settings.task == "pos":
+                stages = load_both(loader, corpus)
+            else:
+                stages = [(*loader.load(corpus, self.watched), init)]
             model, tagger = self._fit(stages.pop(0), path, threads, clock)(), None
             if stages:
                 tagger = self._fit(stages.pop(), None, threads, Clock())().assemble()
@@ -149,7 +154,8 @@ class Job:
             labels = LabelSet((*dataset.schema.tags, *dataset.unseen_tags))
             score = Validation(config, objective, dev, labels, counts, clock).score
         report = self.progress if self.comm.is_root else None
-        return Monitor(objective.parameters.x, config.tol, config.max_iter, score, report)
+        decides = not self.comm.broadcast(self.watched is not None)
+        return Monitor(objective.parameters.x, config.tol, config.max_iter, score, report, decides)
 
     def _announce(self, dataset: Dataset, owned_weights: int, threads: Threads) -> None:
         (weights,) = self.comm.allreduce(np.array([owned_weights], float))

@@ -19,6 +19,7 @@ from memm_mpi.training.optimise.lbfgs import BYTES_PER_WEIGHT
 from memm_mpi.training.parameters.local_features import LocalFeatures
 from memm_mpi.training.parameters.parameters import Parameters
 from memm_mpi.training.parameters.partition import Partition, RootPartition, ShardedPartition
+from memm_mpi.training.transitions import free_transitions
 
 
 def set_up(
@@ -35,16 +36,16 @@ def set_up(
     counts = comm.allreduce(seen.reshape(-1).astype(float)).reshape(seen.shape).astype(np.int64)
     counts += init.transitions.counts if init else 0
 
-    local = LocalFeatures(
-        dataset, init, seen if LOSSES[config.model_type].learns_transitions else None
-    )
+    learns_transitions = LOSSES[config.model_type].learns_transitions
+    local = LocalFeatures(dataset, init, seen if learns_transitions else None, comm)
     kind = ShardedPartition if is_sharded and comm.size > 1 else RootPartition
     partition = kind(local.rows, local.widths, tags, config.features.min_count, comm)
     if not comm.allreduce(np.array([sum(map(len, partition.owned_rows))], float))[0]:
         raise InputError("no feature is common enough: lower --min-count")
     _require_room(partition, threads, is_sharded)
-    parameters = Parameters(local, partition, clock)
-    return Objective(config, dataset.train, dataset.origin, parameters, threads, clock), counts
+    free = free_transitions(dataset.schema, config.features, counts)
+    parameters = Parameters(local, partition, free, clock)
+    return Objective(config, dataset, parameters, threads, clock), counts
 
 
 def _require_room(partition: Partition, threads: Threads, is_sharded: bool) -> None:

@@ -8,7 +8,7 @@ import pytest
 
 from memm_mpi import train
 from memm_mpi.arrays import F32, U16, F32x2
-from memm_mpi.decoding import tagger as tagger_module
+from memm_mpi.decoding import column_scorer
 from memm_mpi.decoding.tag_engine import USUAL_LENGTH
 from memm_mpi.decoding.word_tagger import WordTagger
 from memm_mpi.features import spelled
@@ -71,7 +71,7 @@ def model(request):
 def test_scores_are_the_sums_of_the_stored_weights(model):
     words, schema = random_words(random.Random(1), 30), model.schema
     tagger, names = WordTagger(model), schema.templates.columns
-    columns, expected = tagger._derive([words]), np.zeros((len(words), TAGS))
+    columns, expected = tagger._scorer.columns(words), np.zeros((len(words), TAGS))
     assert (columns[:, : schema.plan.radius] == PAD).all()
     for table, stored in zip(schema.templates.tables, model.tables, strict=True):
         full = to_full(stored.rows(), stored.weights, len(table.templates) * TAGS)
@@ -82,8 +82,8 @@ def test_scores_are_the_sums_of_the_stored_weights(model):
                 value = tuple(columns[names.index(name), at + k] for name, k in template.atoms)
                 if value in rows:
                     expected[i] += rows[value][cell * TAGS : (cell + 1) * TAGS]
-    found = tagger_module.scores_of(tagger._engine.weights, columns, TAGS)
-    assert found[schema.plan.radius : -schema.plan.radius] == pytest.approx(expected, abs=1e-5)
+    found = tagger._scorer.scores(words)
+    assert found == pytest.approx(expected, abs=1e-5)
 
 
 def test_tags_are_the_best_path_of_the_lattice(model, monkeypatch):
@@ -94,7 +94,7 @@ def test_tags_are_the_best_path_of_the_lattice(model, monkeypatch):
     expected = [tagger.nbest(words, 1)[0][0] for words in sentences]
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(tagger.tag, sentences)) == expected
-    monkeypatch.setattr(tagger_module, "is_spelling", lambda name: False)
+    monkeypatch.setattr(column_scorer, "is_spelling", lambda name: False)
     assert WordTagger(model).tag_batch(sentences) == expected
 
 

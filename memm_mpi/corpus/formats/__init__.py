@@ -3,6 +3,7 @@
 from importlib import import_module
 
 from memm_mpi import registry
+from memm_mpi.corpus.attributed import Attributed
 from memm_mpi.corpus.block import Block
 from memm_mpi.corpus.formats import columns
 from memm_mpi.corpus.formats.format import Format
@@ -33,3 +34,9 @@ def parse_tagged(block: Block) -> Tagged:
     if parse := FORMATS[block.format].parse_tagged:
         return parse(block)
     raise block.error(block.first_line, "bare words have no tags to learn from")
+
+
+def parse_attributed(block: Block) -> Attributed:
+    if parse := FORMATS[block.format].parse_attributed:
+        return parse(block)
+    raise block.error(block.first_line, "ready-made attributes are read from --format crfsuite")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from memm_mpi.corpus.attributed import Attributed
 from memm_mpi.corpus.block import Block
 from memm_mpi.corpus.opening import Opening
 from memm_mpi.corpus.segmented import Segmented
@@ -27,3 +28,5 @@ class Format:
     parse_tagged: Callable[[Block], Tagged] | None = None
     #: A quick search for a line that deserves a warning, and why. A file's first is reported.
     find_doubt: Callable[[Block], tuple[int, str] | None] = lambda block: None
+    #: None if the format has no ready-made attributes.
+    parse_attributed: Callable[[Block], Attributed] | None = None

@@ -55,7 +55,8 @@ class Extractor:
             is_token = token_mask(lengths, radius)
             tags = np.full(len(is_token), NO_TAG, np.uint16)
             tags[is_token] = piece.sentences.tag_numbers([*schema.tags, *unseen_tags])
-            return Derived(derive_columns(piece), tags, lengths, piece.sentence_ids)
+            bags = schema.columns.bags(piece, radius)
+            return Derived(derive_columns(piece), tags, lengths, piece.sentence_ids, bags)
 
         builder, pieces = ExamplesBuilder(tables, schema.plan, self.scratch), shard.drain()
         while batch := self.threads.map(derive, islice(pieces, self.threads.count)):

@@ -50,8 +50,8 @@ class Loader:
     sentence_folds: bool = False  # For a checkpoint of format version 1.
     folds_width: bool = False  # Whether a new tagger reads full-width ASCII as half-width.
 
-    def load(self, corpus: Any) -> tuple[Config, Dataset]:
-        """Only rank 0's `corpus` counts."""
+    def load(self, corpus: Any, watched: Any = None) -> tuple[Config, Dataset]:
+        """Only rank 0's `corpus` counts. `watched` is sentences that stand in for `--dev`."""
         corpus, paths, has_store = self._look_at(corpus)
         if not has_store:
             task = choose_task(self.settings, self.init)
@@ -60,8 +60,8 @@ class Loader:
             config, dataset = self._from_store(paths[0])
         else:
             raise InputError("a feature store cannot be combined with other corpora")
-        dev = self.settings.dev
-        held_out = self._read_files([dev], dataset.schema.task) if dev else None
+        dev = self.settings.dev or watched
+        held_out = self.read(dev, dataset.schema.task) if self.comm.broadcast(bool(dev)) else None
         return config, self._completed(dataset, held_out)
 
     # The steps of `load`, for text that serves twice.
@@ -103,7 +103,7 @@ class Loader:
             self.folds_width,
             tokens,
             of_characters=self._may_choose_defaults(task) and self._holds_characters(shard),
-            drops_margin=task.needs_tags and self._resumes_without_margin(),
+            drops_margin=task.name == "tag" and self._resumes_without_margin(),
         )
         config = comm.from_root(lambda: resolve(self.settings, self.init, source))
 
@@ -137,7 +137,7 @@ class Loader:
         return Extractor(self.comm, self.threads, self.scratch).with_held_out(dataset, shard)
 
     def _read_files(self, paths: Sequence[Source], task: Task) -> Text:
-        format, encoding = self.settings.format, self.settings.encoding or "utf-8"
+        format, encoding = self.settings.format or task.format, self.settings.encoding or "utf-8"
         reader = CorpusReader(
             paths, needs_tags=task.needs_tags, format=format, encoding=encoding, allow_unknown=True
         )
@@ -152,7 +152,7 @@ class Loader:
 
     def _may_choose_defaults(self, task: Task) -> bool:
         """An `init` model or a checkpoint keeps those that it had."""
-        if not task.needs_tags or self.init or self.settings.templates not in (None, "default"):
+        if task.name != "tag" or self.init or self.settings.templates not in (None, "default"):
             return False
         resumed = self.settings.checkpoint if self.settings.resume else None
         return not (resumed and self.comm.from_root(lambda: lacks_character_defaults(resumed)))

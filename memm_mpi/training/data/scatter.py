@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from memm_mpi.arrays import bounds_of
 from memm_mpi.corpus import Block, CorpusReader
 from memm_mpi.corpus.reader import CorpusFile
 from memm_mpi.corpus.shard import Sentences, Shard, ShardBuilder
@@ -103,22 +104,21 @@ def _scatter_blocks(
 
 
 def scatter_sentences(
-    corpus: Iterable[Any], task: Task, comm: Communicator, scratch: Scratch
+    corpus: Iterable[Any] | Sentences, task: Task, comm: Communicator, scratch: Scratch
 ) -> tuple[Shard, list[CorpusFile]]:
     """The same for rank 0's sentences in memory."""
     shares: list[Any] = []
 
     def split() -> list[CorpusFile]:
-        whole = task.from_memory(corpus)
+        whole = corpus if isinstance(corpus, Sentences) else task.from_memory(corpus)
         if not len(whole.lengths):
             raise InputError("the corpus has no sentences in it")
+        bounds = bounds_of(whole.lengths)
         for part in split_evenly(whole.lengths, comm.size):
-            keep = np.zeros(len(whole.lengths), bool)
-            keep[part] = True
-            shares.append(whole.select(keep))
+            shares.append(whole.part(part, slice(bounds[part.start], bounds[part.stop])))
         checksum = hashlib.sha256()
-        for sentence in whole.sentences():
-            checksum.update(ascii(sentence).encode())
+        for some in whole.content():
+            checksum.update(some)
         return [{"name": "<memory>", "form": "sentences", "sha256": checksum.hexdigest()}]
 
     files = comm.from_root(split)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import chain, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -66,6 +67,18 @@ def _received(comm: Communicator) -> Iterator[Stretch | MemmError]:
             yield message
 
 
+class _Run(NamedTuple):
+    """Consecutive sentences, and where they lie in their piece."""
+
+    first_id: int
+    sentences: slice
+    positions: slice
+    entries: slice
+
+    def sizes(self) -> list[int]:
+        return [span.stop - span.start for span in (self.sentences, self.positions, self.entries)]
+
+
 class _Part:
     """Where in `train` or `dev` this rank's rows and sentences go."""
 
@@ -73,10 +86,10 @@ class _Part:
         self.name, self._pieces, self._radius = name, examples.pieces, radius
         self._tables = [_PooledRows(rows, comm) for rows in examples.rows]
         runs = np.concatenate(comm.allgather(comm.each(self._outline)))
-        self._first_ids, sentences, positions = runs[np.argsort(runs[:, 0])].T
-        self._starts = bounds_of(positions)
+        self._first_ids, sentences, positions, entries = runs[np.argsort(runs[:, 0])].T
+        self._starts = np.column_stack([bounds_of(positions), bounds_of(entries)])
         rows = [table.total for table in self._tables]
-        self.sizes = PartSizes(int(sentences.sum()), int(self._starts[-1]), rows)
+        self.sizes = PartSizes(int(sentences.sum()), int(positions.sum()), int(entries.sum()), rows)
         self.is_partial = has_unknown_labels(examples.pieces, comm)
 
     def stretches(self) -> Iterator[Stretch]:
@@ -85,28 +98,32 @@ class _Part:
                 values = table.values[first : first + _ROWS_AT_ONCE]
                 yield Stretch(self.name, "values", number, table.first + first, values)
         for piece in self._pieces:
-            for first_id, sentences, positions in self._runs(piece):
-                start = int(self._starts[np.searchsorted(self._first_ids, first_id)])
-                yield Stretch(self.name, "lengths", None, first_id, piece.lengths[sentences])
-                yield Stretch(self.name, "tags", None, start, piece.tags[positions])
-                for number, table in enumerate(self._tables):
-                    stored = table.stored_numbers[piece.row_numbers[number, positions]]
-                    yield Stretch(self.name, "rows", number, start, stored)
+            for run in self._runs(piece):
+                yield from self._stretches_of(piece, run)
+
+    def _stretches_of(self, piece: ExamplePiece, run: _Run) -> Iterator[Stretch]:
+        position, entry = self._starts[np.searchsorted(self._first_ids, run.first_id)].tolist()
+        yield Stretch(self.name, "lengths", None, run.first_id, piece.lengths[run.sentences])
+        yield Stretch(self.name, "tags", None, position, piece.tags[run.positions])
+        for number, table in enumerate(self._tables):
+            stored = table.stored_numbers[piece.row_numbers[number, run.entries]]
+            yield Stretch(self.name, "rows", number, entry, stored)
+        if piece.bags.exist:
+            stops = piece.bags.bounds[1:][run.positions] - run.entries.start + entry
+            yield Stretch(self.name, "bag_stops", None, position, stops)
+            yield Stretch(self.name, "amounts", None, entry, piece.bags.amounts[run.entries])
 
     def _outline(self) -> I64:
-        """Each run's first sentence, and its numbers of sentences and of positions."""
-        runs = [
-            (first_id, sentences.stop - sentences.start, positions.stop - positions.start)
-            for piece in self._pieces
-            for first_id, sentences, positions in self._runs(piece)
-        ]
-        return np.array(runs, np.int64).reshape(-1, 3)
+        """Each run's first sentence, and its numbers of sentences, positions and entries."""
+        runs = [(run.first_id, *run.sizes()) for piece in self._pieces for run in self._runs(piece)]
+        return np.array(runs, np.int64).reshape(-1, 4)
 
-    def _runs(self, piece: ExamplePiece) -> Iterator[tuple[int, slice, slice]]:
-        """Of each run of consecutive sentences: the first's id, and where it lies in the piece."""
+    def _runs(self, piece: ExamplePiece) -> Iterator[_Run]:
         ids, bounds = piece.sentence_ids, padded_bounds(piece.lengths, self._radius)
         for first, stop in pairwise([*run_starts(ids), len(ids)]):
-            yield int(ids[first]), slice(first, stop), slice(bounds[first], bounds[stop])
+            positions = slice(bounds[first], bounds[stop])
+            entries = piece.bags.entries_of(positions)
+            yield _Run(int(ids[first]), slice(first, stop), positions, entries)
 
 
 class _PooledRows:

@@ -8,13 +8,14 @@ import numpy as np
 from memm_mpi.arrays import F32, F64, I64, U16, F32x2, F64x2, I64x2, aligned_zeros, signed
 from memm_mpi.corpus.labels import UNKNOWN
 from memm_mpi.dataset import Origin
+from memm_mpi.features.bag_scoring import add_up_bags, spread_over_bags
 from memm_mpi.features.cells import Layout
 from memm_mpi.features.examples import ExamplePiece
 from memm_mpi.features.padding import NO_TAG, padded_starts
 from memm_mpi.features.scoring import BLOCK, Lookup, add_up_scores, new_scores, spread_residuals
-from memm_mpi.features.templates import Plan
 from memm_mpi.kernels import Fixed, inline, kernel
 from memm_mpi.kernels.compose import one_of
+from memm_mpi.schema import Schema
 from memm_mpi.spool import Spool
 from memm_mpi.threads import Threads
 from memm_mpi.training.objective.batches import batch_of
@@ -28,6 +29,8 @@ from memm_mpi.training.objective.padded_rows import PaddedRows
 _loss_of_block = one_of(
     [form for loss in LOSSES.values() for form in (loss.of_block, loss.of_partial_block)]
 )
+_gather = one_of([add_up_scores, add_up_bags])
+_scatter = one_of([spread_residuals, spread_over_bags])
 _CACHE_LINE = 16  # In float32.
 
 
@@ -60,27 +63,26 @@ class Likelihood:
     def __init__(
         self,
         pieces: Spool[ExamplePiece],
-        plan: Plan,
+        schema: Schema,
         layout: Layout,
         gradient: F32,
         origin: Origin,
         common: tuple[I64, I64],
         model_type: str,
-        margin: float,
         threads: Threads,
     ) -> None:
         """`common` is the weights of common features, and how often each occurs in the pieces."""
         self._gradient, self._threads, self._tags = gradient, threads, layout.tag_count
         self._loss = LOSSES[model_type]
         self._loss_index, self._is_sparse = 2 * list(LOSSES).index(model_type), layout.is_sparse
-        self._pieces, self._margin = pieces, margin
-        self._strips, self._sparse = plan.strips, layout.sparse
+        self._pieces, self._margin = pieces, schema.templates.margin
+        self._strips, self._sparse = schema.plan.strips, layout.sparse
         self._padded = PaddedRows(layout, threads) if layout.is_sparse else None
         self._sum = gradient  # Of the threads' gradients.
         if self._padded:
             self._sparse, self._sum = self._padded.cells, self._padded.gradient
             common = self._padded.places[common[0]].astype(np.int64), common[1]
-        blocks = [_blocks_of_sentences(piece, plan.radius, origin) for piece in pieces]
+        blocks = [_blocks_of_sentences(piece, schema.plan.radius, origin) for piece in pieces]
         self._common = Tiers.of(*common, sum(int(_sizes(some).sum()) for some in blocks))
         self._shares = _share_out(blocks, threads)
         self._workers = [
@@ -155,13 +157,14 @@ class Likelihood:
             self._tags,
             lanes_for(self._tags),
             self._is_sparse,
+            task.lookup.bags.exist,
             self._loss_index + is_partial,
             self._loss.learns_transitions,
             is_partial,
         )
 
     def _task(self, piece: ExamplePiece, blocks: I64x2, done: int) -> _Task:
-        lookup = Lookup(self._strips, piece.row_numbers, self._sparse)
+        lookup = Lookup(self._strips, piece.row_numbers, self._sparse, piece.bags)
         return _Task(lookup, piece.tags, blocks, self._common, done, self._margin)
 
 
@@ -217,6 +220,7 @@ def _accumulate(
     tags: Fixed,
     lanes: Fixed,
     sparse: Fixed,
+    has_bags: Fixed,
     loss_index: Fixed,
     learns_transitions: Fixed,
     is_partial: Fixed,
@@ -227,11 +231,11 @@ def _accumulate(
         start, stop = task.blocks[block, 0], task.blocks[block, 1]
         scores, gold = worker.scores[: stop - start], worker.gold
         _copy_tags(task.gold[start:stop], gold)
-        add_up_scores(weights, task.lookup, start, scores, tags, sparse)
+        _gather(has_bags, weights, task.lookup, start, scores, tags, sparse)
         loss += _loss_of_block(
             loss_index, scores, gold, task.margin, transitions, worker.workspace, tags, lanes
         )
-        spread_residuals(worker.gradient, task.lookup, start, scores, tags, sparse)
+        _scatter(has_bags, worker.gradient, task.lookup, start, scores, tags, sparse)
         if learns_transitions:
             _drain(worker.workspace.transition_sums, worker.transition_sums)
             if not is_partial:

@@ -8,8 +8,7 @@
 import numpy as np
 
 from memm_mpi.arrays import F64
-from memm_mpi.dataset import Origin
-from memm_mpi.features.examples import Examples
+from memm_mpi.dataset import Dataset
 from memm_mpi.threads import Threads
 from memm_mpi.training.clock import Clock
 from memm_mpi.training.config import Config
@@ -18,6 +17,7 @@ from memm_mpi.training.objective.common_sums import COMMON
 from memm_mpi.training.objective.likelihood import Likelihood
 from memm_mpi.training.objective.losses import LOSSES
 from memm_mpi.training.objective.regulariser import Regulariser
+from memm_mpi.training.parameters.attribute_sums import measure_amounts
 from memm_mpi.training.parameters.parameters import Parameters
 
 
@@ -25,15 +25,14 @@ class Objective:
     def __init__(
         self,
         config: Config,
-        examples: Examples,
-        origin: Origin,
+        dataset: Dataset,
         parameters: Parameters,
         threads: Threads,
         clock: Clock,
     ) -> None:
         self.parameters, self._clock = parameters, clock
         schema, partition = config.schema, parameters.partition
-        self.comm = partition.comm
+        self.comm, examples, origin = partition.comm, dataset.train, dataset.origin
 
         factors = [[each.penalty for each in table.templates] for table in schema.templates.tables]
         anchoring = anchoring_of(examples, origin, self.comm) if config.features.init else 0.0
@@ -42,17 +41,18 @@ class Objective:
         factors.append([LOSSES[config.model_type].transition_penalty * stiffness])
         by_table = [anchoring] * len(schema.templates.tables) + [0.0]
         self.regulariser = Regulariser(partition, config.l2, factors, by_table, threads)
+        if schema.columns.has_bags:
+            self.regulariser.allow_for(measure_amounts(dataset, self.comm))
 
         common = parameters.weights_seen(examples, COMMON)
         self._likelihood = Likelihood(
             parameters.place(examples, threads),
-            schema.plan,
+            schema,
             partition.layout,
             parameters.gradient,
             origin,
             common,
             config.model_type,
-            schema.templates.margin,
             threads,
         )
 

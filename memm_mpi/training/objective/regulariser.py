@@ -10,12 +10,14 @@ from memm_mpi.arrays import F32, bounds_of
 from memm_mpi.features.rows import Rows, from_full, is_sparse, row_sizes
 from memm_mpi.kernels import kernel
 from memm_mpi.threads import Threads
+from memm_mpi.training.parameters.attribute_sums import Magnitudes
 from memm_mpi.training.parameters.partition import Partition
 
 # A weight's curvature is its penalty, plus p(1 - p) for each occurrence of its feature.
 _USUAL_VARIANCE = 0.1
 # Newton's method would divide by the curvature. Ours is only a guess, and this power does better.
 _TRUST = 0.6
+_LARGEST_SCALE = 1e6  # With no penalty, tiny amounts could call for weights past any limit.
 _PATTERN_ROWS = 128  # Enough for a loop over them to run at full speed.
 
 
@@ -39,7 +41,7 @@ class Regulariser:
     ) -> None:
         """`factors` multiply `l2`, by table and cell. So does 1 + anchoring[table] · row count."""
         owned, layout = partition.owned, partition.layout
-        self._threads, self._l2 = threads, l2
+        self._partition, self._threads, self._l2 = partition, threads, l2
         # `scale` is the root of a guess at the inverse Hessian's diagonal. Feature counts are
         # Zipfian, and so is the curvature: without it L-BFGS needs many times the iterations.
         self.scale = np.empty(owned.stop - owned.start, np.float32)
@@ -66,6 +68,21 @@ class Regulariser:
 
         by_table = threads.map(fill, range(len(partition.owned_rows)))
         self._by_thread = list(zip(*by_table, strict=True))
+
+    def allow_for(self, magnitudes: Magnitudes) -> None:
+        """Set the scale of attributes, whose curvature grows with the squares of their amounts.
+
+        That part is no guess, and is trusted whole, so the unit of an amount makes no difference.
+        """
+        rows = self._partition.owned_rows[0]
+        occurrences, squares = (each[rows["value"][:, 0]] for each in magnitudes)
+        curvature = self._l2 + _USUAL_VARIANCE * squares
+        curvature[curvature == 0] = 1  # Its weights have no gradient.
+        from_data = _USUAL_VARIANCE * squares / curvature
+        guessed = self._l2 + _USUAL_VARIANCE * np.maximum(occurrences * from_data, 1)
+        scale = np.sqrt(guessed ** (1 - _TRUST) / curvature).clip(max=_LARGEST_SCALE)
+        by_weight = np.repeat(scale, row_sizes(rows, self._partition.layout.tag_count))
+        self.scale[: len(by_weight)] = by_weight
 
     def start_gradient(self, x: F32, gradient: F32) -> float:
         """Set the gradient to the penalty's, which saves clearing it. Returns the penalty."""

@@ -63,7 +63,9 @@ def minimise(
 
 def _gains_from_head_start(config: Config, origin: Origin) -> bool:
     # An L1 penalty would have to undo AdaGrad's dense weights, and `--init` is a start already.
-    return is_worth_batching(origin) and not (config.l1 or config.features.init)
+    # Its steps also suit only features whose amount is 1.
+    is_unsuited = config.l1 or config.features.init or config.schema.columns.has_bags
+    return is_worth_batching(origin) and not is_unsuited
 
 
 def _save_if_due(

@@ -31,14 +31,18 @@ class Monitor:
         max_iter: int,
         score_dev: Callable[[], tuple[float, float]] | None,
         report: Callable[[Progress], object] | None,
+        dev_decides: bool = True,
     ) -> None:
-        """`score_dev` gives the held-out score and its standard error."""
+        """`score_dev` gives the held-out score and its standard error.
+
+        If `dev_decides`, the run stops when that stalls, and its best weights are kept.
+        """
         self.kept_iteration = 0
         self.tol, self._max_iter = tol, max_iter
         self._x, self._score_dev, self._report = x, score_dev, report
         names = ("objective", "gradient_norm", "seconds", "dev_score")
         self.history: dict[str, list[float]] = {name: [] for name in names}
-        self.best_x = x.copy() if score_dev else None
+        self.best_x = x.copy() if score_dev and dev_decides else None
         self.restart_timer()
 
     @property
@@ -58,7 +62,7 @@ class Monitor:
             if (value := getattr(progress, name)) is not None:
                 values.append(value)
         # Better trained weights are kept unless an earlier peak stands out from the noise.
-        if score is None or score >= max(self.history["dev_score"]) - noise:
+        if self.best_x is None or score is None or score >= max(self.history["dev_score"]) - noise:
             self.kept_iteration = self.iterations
             if self.best_x is not None:
                 self.best_x[:] = self._x
@@ -70,7 +74,7 @@ class Monitor:
         values, tol = self.history["objective"], self.tol
         if len(values) > _WINDOW and values[-1 - _WINDOW] - values[-1] < _WINDOW * tol * values[-1]:
             return f"converged, as the objective now falls by less than --tol {tol:g} an iteration"
-        scores = self.history["dev_score"]
+        scores = [] if self.best_x is None else self.history["dev_score"]
         if len(scores) > _PATIENCE and max(scores[-_PATIENCE:]) <= max(scores[:-_PATIENCE]):
             return f"the held-out score has stalled for {_PATIENCE} iterations"
         if self.iterations >= self._max_iter:

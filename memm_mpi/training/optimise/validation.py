@@ -11,6 +11,7 @@ from memm_mpi.corpus import is_chunk_tags, legal_transitions
 from memm_mpi.corpus.labels import LabelSet
 from memm_mpi.evaluation.measures import precision_recall_f1
 from memm_mpi.evaluation.tags import count_spans
+from memm_mpi.features.bag_scoring import score_all_bags
 from memm_mpi.features.examples import ExamplePiece
 from memm_mpi.features.padding import NO_TAG, padded_starts
 from memm_mpi.features.scoring import Lookup, score_all
@@ -59,8 +60,11 @@ class Validation:
     def _predict(self, dev: ExamplePiece) -> U16:
         schema, parameters = self.config.schema, self.objective.parameters
         plan, tags = schema.plan, len(schema.tags)
-        lookup = Lookup(plan.strips, dev.row_numbers, parameters.partition.layout.sparse)
-        scores = score_all(parameters.weights, lookup, plan.radius, tags)
+        lookup = Lookup(plan.strips, dev.row_numbers, parameters.partition.layout.sparse, dev.bags)
+        if dev.bags.exist:
+            scores = score_all_bags(parameters.weights, lookup, tags)
+        else:
+            scores = score_all(parameters.weights, lookup, plan.radius, tags)
 
         transitions = settle_transitions(schema, self.transition_counts, parameters.transitions())
         chain = make_chain(self.config.model_type, transitions.scores, transitions.legal)

@@ -6,7 +6,9 @@ from memm_mpi.arrays import F32, Array, I64x2
 from memm_mpi.dataset import Dataset
 from memm_mpi.features.examples import observe_pairs
 from memm_mpi.features.rows import Rows, from_full, join_rows, merge_rows, new_rows
+from memm_mpi.parallel.communicator import Communicator
 from memm_mpi.training.initial_model import InitialModel
+from memm_mpi.training.parameters.attribute_sums import frequent_pairs
 from memm_mpi.training.warm_start import WarmStart
 
 
@@ -14,19 +16,32 @@ class LocalFeatures:
     """`rows` has an entry for each table and then, if transitions are learned, one for them."""
 
     def __init__(
-        self, dataset: Dataset, init: InitialModel | None, transitions: I64x2 | None
+        self,
+        dataset: Dataset,
+        init: InitialModel | None,
+        transitions: I64x2 | None,
+        comm: Communicator,
     ) -> None:
         self._dataset, self._tags = dataset, len(dataset.schema.tags)
         self._is_sparse = dataset.options.is_sparse
         self._warm_start = WarmStart(init, dataset.schema) if init else None
         tables = dataset.schema.templates.tables
-        self._observed = observe_pairs(dataset.train, tables, self._tags) if self._is_sparse else []
+        self._observed = self._pairs_with_weights(comm) if self._is_sparse else []
         self.rows = [self._table_rows(number) for number in range(len(tables))]
         self.widths = [len(table.templates) for table in tables]
         self.has_transitions = transitions is not None
         if transitions is not None:
             self.rows.append(self._transition_rows(transitions))
             self.widths.append(1)
+
+    def _pairs_with_weights(self, comm: Communicator) -> list[Array]:
+        dataset, options = self._dataset, self._dataset.options
+        observed = observe_pairs(dataset.train, dataset.schema.templates.tables, self._tags)
+        if options.min_freq is None:
+            return observed
+        symbols = dataset.train.rows[0]["value"][:, 0]
+        frequent = frequent_pairs(dataset, options.min_freq, comm)[symbols]
+        return [frequent if options.pairs == "all" else frequent & observed[0]]
 
     def _table_rows(self, number: int) -> Rows:
         train, dev = self._dataset.train, self._dataset.dev

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from memm_mpi.arrays import I64, U32, F32x2, F64x2, aligned_zeros, expand_runs
+from memm_mpi.arrays import I64, U32, Array, F32x2, F64x2, aligned_zeros, expand_runs
 from memm_mpi.features.examples import ExamplePiece, Examples
 from memm_mpi.kernels import kernel
 from memm_mpi.spool import Spool
@@ -18,8 +18,11 @@ class Parameters:
     The owned weights are `x`, plus those of the model being fine-tuned if there is one.
     """
 
-    def __init__(self, local: LocalFeatures, partition: Partition, clock: Clock) -> None:
-        self.partition, self._clock = partition, clock
+    def __init__(
+        self, local: LocalFeatures, partition: Partition, free_transitions: Array, clock: Clock
+    ) -> None:
+        """Only the `free_transitions` get a gradient, and so the others stay as they start."""
+        self.partition, self._clock, self._free_transitions = partition, clock, free_transitions
         layout, owned = partition.layout, partition.owned
         self.weights, self.gradient = aligned_zeros(layout.size), aligned_zeros(layout.size)
         self.owned_gradient = self.gradient[owned]
@@ -55,7 +58,7 @@ class Parameters:
 
     def add_transition_gradient(self, gradient: F64x2) -> None:
         if len(self._transitions):
-            self.gradient[self._transitions] += gradient
+            self.gradient[self._transitions] += gradient * self._free_transitions
 
     def weights_seen(self, examples: Examples, times: int) -> tuple[I64, I64]:
         """Where the weights lie whose rows occur at least so many times here, and how often."""

@@ -1,0 +1,144 @@
+"""Items, as python-crfsuite takes them: each token's attributes, in a dict or a list.
+
+| The item has                   | Which is the attribute | With the amount                |
+| "word": "lake"                 | word:lake              | 1                              |
+| "length": 4, or "title": False | length, or title       | 4, or 0                        |
+| "next": {"title": True}        | next:title             | that of the inner attribute    |
+| "lists": ["x"], or a set       | lists:x                | 1                              |
+| "x", if it is itself a list    | x                      | 1                              |
+"""
+
+import math
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from itertools import chain
+from struct import Struct
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from memm_mpi import limits
+from memm_mpi.arrays import F32, U32
+from memm_mpi.errors import InputError
+
+Item: TypeAlias = dict[Any, Any] | Collection[str | bytes]
+
+_ENTRY = Struct("If")  # An attribute's number, and its amount.
+_NESTED = dict, list, set
+_MOST_REMEMBERED = 1 << 17  # Real values may never repeat.
+_LONGEST_QUOTE = 40
+
+
+class _Entries(dict[Any, bytes]):
+    """Packed entries, each worked out once. One that has been met costs no Python."""
+
+    def __init__(self, work_out: Callable[[Any], bytes]) -> None:
+        self._work_out = work_out
+
+    def __missing__(self, key: Any) -> bytes:
+        if len(self) >= _MOST_REMEMBERED:
+            self.clear()
+        entry = self[key] = self._work_out(key)
+        return entry
+
+
+class ItemReader:
+    """Turns items into entries: an attribute's number, and its amount. Threads may share it."""
+
+    def __init__(self, number_of: Callable[[str], int]) -> None:
+        def of_pair(pair: tuple[Any, Any]) -> bytes:
+            name, amount = _attribute(*pair)
+            return _ENTRY.pack(number_of(name), amount)
+
+        self._of_pair = _Entries(of_pair).__getitem__
+        self._of_name = _Entries(lambda name: of_pair((name, 1.0))).__getitem__
+
+    def read(self, items: Sequence[Item]) -> tuple[bytes, list[int]]:
+        """One sentence's entries, for `unpack`, and how many each token has."""
+        try:  # Most items are flat dicts, and any other ends this with a TypeError.
+            pairs = chain.from_iterable(map(dict.items, items))  # type: ignore[arg-type]
+            return b"".join(map(self._of_pair, pairs)), list(map(len, items))
+        except (TypeError, InputError):
+            by_token = [self._read_token(item, token) for token, item in enumerate(items, 1)]
+        return b"".join(by_token), [len(entries) // _ENTRY.size for entries in by_token]
+
+    def _read_token(self, item: Item, token: int) -> bytes:
+        try:
+            if isinstance(item, dict):
+                return self._read_dict(item, "")
+            # python-crfsuite would take a string for its letters, and a mapping for its keys.
+            if isinstance(item, str | bytes | Mapping) or not isinstance(item, Collection):
+                raise InputError(f"expected a dict or a list of strings, not {_quoted(item)}")
+            return self._read_names(item)
+        except InputError as error:
+            raise InputError(f"token {token}: {error}") from None
+        except RecursionError:
+            raise InputError(f"token {token}: its dicts are nested too deeply") from None
+
+    def _read_dict(self, item: dict[Any, Any], prefix: str) -> bytes:
+        entries = []
+        for key, value in item.items():
+            name = prefix + _text(key) if prefix else key
+            if isinstance(value, dict):
+                entries.append(self._read_dict(value, f"{_text(name)}:"))
+            elif isinstance(value, _NESTED):
+                entries.extend(self._of_pair((name, _text(each))) for each in value)
+            else:
+                entries.append(self._read_pair(name, value))
+        return b"".join(entries)
+
+    def _read_pair(self, key: Any, value: Any) -> bytes:
+        try:
+            return self._of_pair((key, value))
+        except TypeError:  # It has no hash, as an array has none.
+            return self._of_pair(_attribute(key, value))
+
+    def _read_names(self, names: Iterable[Any]) -> bytes:
+        try:
+            return b"".join(map(self._of_name, names))
+        except TypeError:
+            return b"".join(map(self._of_name, map(_text, names)))
+
+
+def unpack(entries: bytes | bytearray) -> tuple[U32, F32]:
+    """The numbers, and the amounts."""
+    words = np.frombuffer(entries, np.uint32)
+    return words[::2].copy(), words[1::2].view(np.float32).copy()
+
+
+def check_amount(name: str, amount: float) -> float:
+    if not math.isfinite(amount):
+        raise InputError(f"the value of {_quoted(name)} is {amount}, which is not finite")
+    if abs(amount) > limits.AMOUNT:
+        raise InputError(
+            f"the value of {_quoted(name)} is {amount:g}, and the limit is ±{limits.AMOUNT:g}"
+        )
+    return amount
+
+
+def _attribute(key: Any, value: Any) -> tuple[str, float]:
+    name = _text(key)
+    if isinstance(value, str | bytes):
+        return f"{name}:{_text(value)}", 1.0
+    try:
+        amount = math.ldexp(value, 0)  # Unlike float(), this parses no buffer as text.
+    except OverflowError:
+        amount = math.inf
+    except (TypeError, ValueError):
+        raise InputError(
+            f"the value of {_quoted(name)} must be a string, number, bool, dict, list or set,"
+            f" not {_quoted(value)}"
+        ) from None
+    return name, check_amount(name, amount)
+
+
+def _text(name: Any) -> str:
+    if isinstance(name, str):
+        return str.__str__(name)  # A subclass, such as an enum, may print as something else.
+    if isinstance(name, bytes):
+        return name.decode("utf-8", "surrogateescape")
+    raise InputError(f"an attribute's name must be a string, not {_quoted(name)}")
+
+
+def _quoted(value: Any) -> str:
+    text = repr(value)
+    return text[:_LONGEST_QUOTE] + "…" * (len(text) > _LONGEST_QUOTE)
