@@ -181,5 +181,6 @@ def _paths_in(corpus: Any) -> Sequence[Source] | None:
     """The corpus's files, or None if it is sentences."""
     if isinstance(corpus, str | os.PathLike):
         return [corpus]
-    is_paths = corpus and all(isinstance(item, str | os.PathLike) for item in corpus)
+    is_listed = isinstance(corpus, list) and corpus
+    is_paths = is_listed and all(isinstance(item, str | os.PathLike) for item in corpus)
     return corpus if is_paths else None
