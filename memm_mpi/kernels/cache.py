@@ -8,13 +8,11 @@ checksum, a line that lists the frame's words that the kernel writes through, an
 import hashlib
 import json
 import logging
-import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import llvmlite
 from llvmlite import binding
@@ -22,6 +20,7 @@ from llvmlite import binding
 from memm_mpi.atomic import replacing
 from memm_mpi.cache_folder import cache_folder
 from memm_mpi.errors import MemmError
+from memm_mpi.file_lock import turn_to_make
 from memm_mpi.kernels.definition import Function, check, fingerprint
 
 _CHECKSUM_SIZE = 32
@@ -42,7 +41,9 @@ def load(function: Function, constants: tuple[int, ...], checked: bool) -> tuple
     if entry is None:
         check(function)
         _announce()
-        with _turn_to_compile(name):
+        with ExitStack() as stack:
+            with suppress(OSError):  # The lock only saves time, for ranks that start together.
+                stack.enter_context(turn_to_make(cache_folder() / name, _PATIENCE))
             entry = _read(name) or _compile(function, constants, checked, name)
     written, _, code = entry.partition(b"\n")
     linker = _linker()
@@ -61,28 +62,6 @@ def _read(name: str) -> bytes | None:
         if hashlib.sha256(entry).digest() == checksum:
             return entry
     return None
-
-
-@contextmanager
-def _turn_to_compile(name: str) -> Iterator[None]:
-    """Ranks that start together let one of them do the work. The lock only saves time."""
-    with ExitStack() as stack:
-        with suppress(OSError):
-            (cache_folder() / "locks").mkdir(parents=True, exist_ok=True)
-            _wait_for_lock(stack.enter_context((cache_folder() / "locks" / name).open("ab")))
-        yield
-
-
-def _wait_for_lock(file: BinaryIO) -> None:
-    """Not with filelock: it freezes its locks during a fork, which would be waiting for us."""
-    deadline = time.monotonic() + _PATIENCE
-    with suppress(ImportError):
-        import fcntl
-
-        while time.monotonic() < deadline:
-            with suppress(BlockingIOError):
-                return fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            time.sleep(0.05)
 
 
 def _compile(function: Function, constants: tuple[int, ...], checked: bool, name: str) -> bytes:

@@ -1,11 +1,10 @@
 """Putting the stock model into the cache once, however many ask for it at the same time."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from memm_mpi.atomic import check_writable
+from memm_mpi.file_lock import turn_to_make
 from memm_mpi.stock import sources
 from memm_mpi.stock.recipe import train_stock_model, train_stock_tagger
 from memm_mpi.training.optimise.stopping import Progress
@@ -17,7 +16,7 @@ _log = logging.getLogger(__name__)
 
 def build_once(part: str, path: Path) -> None:
     sources.check_installed()
-    with _turn_to_build(path.parent / "locks" / path.name):
+    with turn_to_make(path, on_waiting=_say_waiting):
         if path.exists():
             return
         check_writable(path)
@@ -29,25 +28,8 @@ def build_once(part: str, path: Path) -> None:
         _log.warning("Wrote %s.", path)
 
 
-@contextmanager
-def _turn_to_build(lock: Path) -> Iterator[None]:
-    """The system frees the lock of a builder that dies.
-
-    Where there are no locks, each builds. That only wastes time, as the file appears whole.
-    """
-    lock.parent.mkdir(parents=True, exist_ok=True)
-    with lock.open("ab") as file, ExitStack() as held:
-        with suppress(ImportError, OSError):
-            import fcntl
-
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                _log.info("Waiting for the stock model, which is already being built.")
-                fcntl.flock(file, fcntl.LOCK_EX)
-            # Closing the file would not free it, if the program has forked meanwhile.
-            held.callback(fcntl.flock, file, fcntl.LOCK_UN)
-        yield
+def _say_waiting() -> None:
+    _log.info("Waiting for the stock model, which is already being built.")
 
 
 def _report(progress: Progress) -> None:
