@@ -1,7 +1,5 @@
-import re
 from collections.abc import Sequence
-from contextlib import nullcontext, suppress
-from pathlib import Path
+from contextlib import nullcontext
 
 import click
 
@@ -10,15 +8,13 @@ from memm_mpi.cli import options
 from memm_mpi.cli.output import open_output, say
 from memm_mpi.cli.overwriting import (
     STANDARD_INPUT,
-    STANDARD_OUTPUT,
     refuse_overwriting,
+    refuse_replacing_other_than_words,
     refuse_replacing_text,
+    refuse_standard_output,
 )
 from memm_mpi.cli.progress import showing_characters
 from memm_mpi.cli.ranks import rank_pool
-from memm_mpi.errors import InputError
-
-_ENTRY = re.compile(rb"\S+ \d+\r?\n")
 
 
 @click.command()
@@ -78,27 +74,10 @@ def adapt(
 
 def _check_outputs(output: str, words: str | None, inputs: Sequence[str]) -> None:
     """Before the work, which may be long."""
-    if output == "-":
-        raise InputError("an HDF5 file cannot go to standard output: give it a name")
+    refuse_standard_output(output)
     refuse_overwriting(output, inputs)
     refuse_overwriting(words, [*inputs, output])
     if STANDARD_INPUT.intersection(inputs):
         refuse_replacing_text(output)
-        if words and words not in STANDARD_OUTPUT:
-            _refuse_replacing_other_than_words(Path(words))
+        refuse_replacing_other_than_words(words)
     check_writable(output)
-
-
-def _refuse_replacing_other_than_words(path: Path) -> None:
-    """A pipe hides which file standard input comes from."""
-    with suppress(OSError):
-        if path.is_file() and not _is_dictionary(path):
-            raise InputError(
-                f"writing {path} would overwrite a file that is no list of words and counts, and"
-                " may be the one on standard input"
-            )
-
-
-def _is_dictionary(path: Path) -> bool:
-    with path.open("rb") as file:
-        return all(map(_ENTRY.fullmatch, file))

@@ -1,7 +1,8 @@
 import click
 
 from memm_mpi.cli import options
-from memm_mpi.cli.output import open_output, refuse_overwriting
+from memm_mpi.cli.output import open_output
+from memm_mpi.cli.overwriting import refuse_overwriting
 
 
 @click.command()

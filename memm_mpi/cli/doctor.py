@@ -4,7 +4,8 @@ from typing import Any
 import click
 
 from memm_mpi.cli import options
-from memm_mpi.cli.output import json_line, open_output, table
+from memm_mpi.cli.output import open_output
+from memm_mpi.cli.rendering import json_line, table
 
 
 @click.command()

@@ -3,6 +3,7 @@ from dataclasses import replace
 import click
 
 from memm_mpi.cli.output import open_output
+from memm_mpi.cli.overwriting import refuse_standard_output
 
 
 @click.command()
@@ -17,13 +18,12 @@ def setup(output: str | None, pos: bool) -> None:
     Example:
       memm-mpi setup
     """
-    from memm_mpi import InputError, Model
+    from memm_mpi import Model
     from memm_mpi.atomic import check_writable
     from memm_mpi.stock import stock_model_path, stock_tagger_path
     from memm_mpi.stock.warming import compile_decoding
 
-    if output == "-":
-        raise InputError("an HDF5 file cannot go to standard output: give it a name")
+    refuse_standard_output(output)
     if output:
         check_writable(output)
     path = stock_model_path()

@@ -1,13 +1,10 @@
-from pathlib import Path
-
 import click
 
 from memm_mpi import limits
 from memm_mpi.cli import options
 from memm_mpi.cli.output import open_output, say
-from memm_mpi.cli.overwriting import STANDARD_INPUT, STANDARD_OUTPUT, refuse_overwriting
+from memm_mpi.cli.overwriting import STANDARD_INPUT, refuse_overwriting, refuse_replacing_any_file
 from memm_mpi.cli.progress import showing_characters
-from memm_mpi.errors import InputError
 
 
 @click.command()
@@ -58,7 +55,7 @@ def suggest(
     inputs = [*files, *answered]
     refuse_overwriting(output or "-", [model, *inputs])
     if STANDARD_INPUT.intersection(inputs):
-        _refuse_replacing(output)
+        refuse_replacing_any_file(output)
     readers = (CorpusReader([each], format="partial", allow_unknown=True) for each in answered)
     answers = (parse_segmented(block) for reader in readers for block in reader.blocks())
     with open_output(output) as stream:
@@ -69,9 +66,3 @@ def suggest(
     asked = sum(len(each.gaps) for each in found)
     if asked < spots:
         say(f"Fewer gaps are in doubt than --spots asks for: {asked:,} of {spots:,}.")
-
-
-def _refuse_replacing(output: str | None) -> None:
-    """A pipe hides which file standard input comes from."""
-    if output and output not in STANDARD_OUTPUT and Path(output).is_file():
-        raise InputError(f"{output} exists, and may be the file on standard input: remove it first")

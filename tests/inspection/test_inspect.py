@@ -8,7 +8,7 @@ import pytest
 from matplotlib.image import imread
 
 from memm_mpi import Model, Segmenter, Tagger, train
-from memm_mpi.cli.output import json_line
+from memm_mpi.cli.rendering import json_line
 from memm_mpi.inspection.explanation import explain
 from memm_mpi.inspection.plot import plot_model
 from tests.decoding.reference import Reference, bmes, unescaped
