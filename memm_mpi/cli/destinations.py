@@ -1,12 +1,12 @@
 """Which input is written where: all to one output, or each file of a folder to its mirror image."""
 
 import os
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
+from memm_mpi.cli.folders import files_in, source_name
 from memm_mpi.cli.output import open_output
 from memm_mpi.cli.overwriting import STANDARD_OUTPUT, refuse_feeding_back, refuse_overwriting
 from memm_mpi.errors import InputError, MemmError
@@ -70,30 +70,5 @@ def _mirror(folder: Path, output: Path, also_read: Sequence[File | None]) -> lis
     ]
 
 
-def files_in(folder: Path) -> list[Path]:
-    """In order of name. There must be one."""
-    if files := sorted(_walk(folder)):
-        return files
-    raise InputError(f"{folder}: no files in it")
-
-
-def _walk(folder: Path) -> Iterator[Path]:
-    """At any depth, without hidden ones such as `.git` and `.DS_Store`."""
-    for path in folder.iterdir():
-        if path.name.startswith("."):
-            continue
-        if path.is_file():
-            yield path
-        elif path.is_dir() and not path.is_symlink():
-            yield from _walk(path)
-        else:
-            warnings.warn(f"{path} is left out: it is no regular file or folder", stacklevel=1)
-
-
 def _real(path: File) -> Path:
     return Path(os.path.realpath(path))  # Unlike `Path.resolve`, it bears a loop of links.
-
-
-def source_name(path: Path) -> str:
-    """A file that is called `-` is not a standard stream."""
-    return "./-" if str(path) == "-" else str(path)

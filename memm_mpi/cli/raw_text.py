@@ -5,11 +5,10 @@ import stat
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from memm_mpi.cli.destinations import files_in, source_name
-from memm_mpi.cli.records import BadRecord, read_field
+from memm_mpi.cli.folders import files_in, source_name
+from memm_mpi.cli.records import read_field
 from memm_mpi.corpus import name_of, read_text
 from memm_mpi.corpus.text import read_lines, unreadable
-from memm_mpi.errors import InputError
 
 
 def raw_files(names: Iterable[str]) -> list[str]:
@@ -36,9 +35,7 @@ def read_raw_text(sources: Iterable[str], encoding: str, field: str | None = Non
 
 
 def _field_texts(source: str, encoding: str, field: str) -> Iterator[str]:
+    name = name_of(source)
     for line, record in read_lines(source, encoding):
-        try:
-            if record.strip() and (text := read_field(record, field, ())):
-                yield text
-        except BadRecord as error:
-            raise InputError.at(name_of(source), line, str(error)) from None
+        if record.strip() and (text := read_field(record, field, name, line)):
+            yield text

@@ -5,6 +5,9 @@ from collections.abc import Collection
 from typing import Any
 
 from memm_mpi.cli.rendering import json_line
+from memm_mpi.errors import InputError
+
+_Pairs = tuple[tuple[str, Any], ...]
 
 _JSON_SPACE = " \t\r\n"
 _NAMES_SHOWN = 8
@@ -17,27 +20,18 @@ _DECODER = json.JSONDecoder(
 )
 
 
-class BadRecord(Exception):
+class _BadRecord(Exception):
     """Raised where the line's number is not known."""
 
 
-def read_field(record: str, name: str, new_keys: Collection[str]) -> str | None:
+def read_field(
+    record: str, name: str, source: str, line: int, new_keys: Collection[str] = ()
+) -> str | None:
     """The text under `name`, or None for null. The record must have none of `new_keys` yet."""
-    pairs = _pairs(record)
-    keys = [key for key, _ in pairs]
-    if name not in keys:
-        present = ", ".join(repr(key[:40]) for key in keys[:_NAMES_SHOWN]) or "none"
-        more = " and more" if len(keys) > _NAMES_SHOWN else ""
-        raise BadRecord(f"no field {name!r}; it has {present}{more}")
-    if keys.count(name) > 1:
-        raise BadRecord(f"the field {name!r} is given more than once")
-    for key in new_keys:
-        if key in keys:
-            raise BadRecord(f"it already has a field {key!r}, which would be lost: rename that")
-    _, text = pairs[keys.index(name)]
-    if not isinstance(text, str | None):
-        raise BadRecord(f"the field {name!r} is neither a string nor null")
-    return text
+    try:
+        return _field(_pairs(record), name, new_keys)
+    except _BadRecord as error:
+        raise InputError.at(source, line, str(error)) from None
 
 
 def with_fields(record: str, fields: dict[str, Any]) -> str:
@@ -46,14 +40,31 @@ def with_fields(record: str, fields: dict[str, Any]) -> str:
     return f"{unclosed}, {json_line(fields).removeprefix('{')}"
 
 
-def _pairs(record: str) -> tuple[tuple[str, Any], ...]:
+def _field(pairs: _Pairs, name: str, new_keys: Collection[str]) -> str | None:
+    keys = [key for key, _ in pairs]
+    if name not in keys:
+        present = ", ".join(repr(key[:40]) for key in keys[:_NAMES_SHOWN]) or "none"
+        more = " and more" if len(keys) > _NAMES_SHOWN else ""
+        raise _BadRecord(f"no field {name!r}; it has {present}{more}")
+    if keys.count(name) > 1:
+        raise _BadRecord(f"the field {name!r} is given more than once")
+    for key in new_keys:
+        if key in keys:
+            raise _BadRecord(f"it already has a field {key!r}, which would be lost: rename that")
+    _, text = pairs[keys.index(name)]
+    if not isinstance(text, str | None):
+        raise _BadRecord(f"the field {name!r} is neither a string nor null")
+    return text
+
+
+def _pairs(record: str) -> _Pairs:
     wanted = "--field needs one JSON object on each line"
     try:
         value = _DECODER.decode(record)
     except json.JSONDecodeError as error:
-        raise BadRecord(f"not JSON ({error.msg}: column {error.colno}); {wanted}") from None
+        raise _BadRecord(f"not JSON ({error.msg}: column {error.colno}); {wanted}") from None
     except RecursionError:
-        raise BadRecord("its JSON is nested too deeply") from None
+        raise _BadRecord("its JSON is nested too deeply") from None
     if not isinstance(value, tuple):
-        raise BadRecord(f"not an object; {wanted}")
+        raise _BadRecord(f"not an object; {wanted}")
     return value

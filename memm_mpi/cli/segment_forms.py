@@ -6,7 +6,7 @@ from typing import Any
 
 from memm_mpi import limits
 from memm_mpi.cli.pieces import Piece
-from memm_mpi.cli.records import BadRecord, read_field, with_fields
+from memm_mpi.cli.records import read_field, with_fields
 from memm_mpi.cli.rendering import json_line
 from memm_mpi.decoding.decoders import TextDecoder
 from memm_mpi.errors import InputError
@@ -75,10 +75,7 @@ class Form:
             if not line.strip():
                 yield "\n"
                 continue
-            try:
-                text = read_field(line, field, answers)
-            except BadRecord as error:
-                raise InputError.at(piece.source, number, str(error)) from None
+            text = read_field(line, field, piece.source, number, answers)
             added = {key: None if text is None else answer(text) for key, answer in answers.items()}
             yield with_fields(line, added)
 
