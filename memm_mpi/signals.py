@@ -39,9 +39,8 @@ def signals_held() -> Iterator[None]:
         yield
     finally:
         is_holding = False
-        with (
-            ExitStack() as stack
-        ):  # Each step is taken, even if a handler raises in an earlier one.
+        # Each step is taken, even if a handler raises in an earlier one.
+        with ExitStack() as stack:
             for number in reversed(arrived):
                 stack.callback(signal.raise_signal, number)
             for number, handler in handlers.items():

@@ -11,10 +11,13 @@ from typing import Self, TypeVar
 import numpy as np
 
 from memm_mpi import cgroups
-from memm_mpi.arrays import Array, bounds_of
+from memm_mpi.arrays import CACHE_LINE, Array, bounds_of
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_WEIGHTS_WORTH_A_THREAD = 1 << 16
+_WEIGHTS_IN_A_LINE = CACHE_LINE // 4  # Threads that wrote to one cache line would slow each other.
 
 
 def usable_cores() -> set[int]:
@@ -83,5 +86,7 @@ class Threads:
 
     def ranges(self, size: int) -> list[tuple[int, int]]:
         """(start, stop) of each thread's part of a vector. A short one is not worth sharing."""
-        parts = min(self.count, 1 + size // 65536)
-        return list(pairwise([*(size * part // parts // 16 * 16 for part in range(parts)), size]))
+        parts = min(self.count, 1 + size // _WEIGHTS_WORTH_A_THREAD)
+        even = (size * part // parts for part in range(parts))
+        starts = (start - start % _WEIGHTS_IN_A_LINE for start in even)
+        return list(pairwise([*starts, size]))

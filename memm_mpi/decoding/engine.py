@@ -57,6 +57,8 @@ from memm_mpi.model import Model
 
 _USUAL_LENGTH = 20_000  # A longer line gets a workspace of its own, which is not kept.
 _NEWLINE = ord("\n")
+# The fields of a stream's cursor. The kernel sets `_REACHED`, to how far in the text it got.
+_START, _STOP, _REACHED, _OVERRIDE_COUNT = range(4)
 
 
 class Engine(NamedTuple):
@@ -111,7 +113,6 @@ class _Workspace(NamedTuple):
 
 class _Stream(NamedTuple):
     text: U32
-    # Where to start, where to stop, how far the kernel got, and how many overrides there are.
     cursor: I64
     overrides: U8
     output: U32
@@ -158,7 +159,7 @@ class Cutter:
         if not 0 < size <= _USUAL_LENGTH:
             return None
         self._input[: 4 * size] = codecs.utf_32_le_encode(text, "surrogatepass")[0]
-        self._cursor[1] = size
+        self._cursor[_STOP] = size
         written = self._cut()
         if not written:
             return None
@@ -170,25 +171,28 @@ class Cutter:
             return None
         self._overrides[: len(text) + 1] = find_overrides(text, to_codes(text), rules)
         try:
-            self._cursor[3] = len(text) + 1
+            self._cursor[_OVERRIDE_COUNT] = len(text) + 1
             return self.cut(text)
         finally:
-            self._cursor[3] = 0
+            self._cursor[_OVERRIDE_COUNT] = 0
 
     def cut_lines(
         self, lines: str, delimiter: str, otherwise: Callable[[str], str]
     ) -> Iterator[str]:
         """Whole lines with their words delimited. Those that `cut` declines go to `otherwise`."""
-        text, cursor = to_codes(lines), np.array([0, len(lines), 0, 0])
+        text, cursor = to_codes(lines), np.zeros(4, np.int64)
+        cursor[_STOP] = len(lines)
         output = np.empty(len(text) * (1 + len(delimiter)), np.uint32)
         stream = _Stream(text, cursor, self._overrides, output, to_codes(delimiter), by_lines=True)
         cut = _cut.bind(self._engine, self.prefixes, self._work, stream, *self._constants)
         while True:
             yield to_text(output[: cut()])
-            if cursor[2] == len(lines):
+            declined = cursor[_REACHED]
+            if declined == len(lines):
                 return
-            cursor[0] = lines.index("\n", cursor[2]) + 1
-            yield otherwise(lines[cursor[2] : cursor[0] - 1])
+            end = lines.index("\n", declined)
+            yield otherwise(lines[declined:end])
+            cursor[_START] = end + 1
 
     def score(self, codes: U32, overrides: U8, prefixes: U64x2) -> tuple[F32x2, I64, U32x2]:
         """The scores, under all rules, of the characters that the model sees; their places in the
@@ -264,8 +268,8 @@ def _cut(
 
     Returns the output's length.
     """
-    start, stop, written = stream.cursor[0], stream.cursor[1], 0
-    overrides = stream.overrides[: stream.cursor[3]]
+    start, stop, written = stream.cursor[_START], stream.cursor[_STOP], 0
+    overrides = stream.overrides[: stream.cursor[_OVERRIDE_COUNT]]
     while start < stop:
         end = start if stream.by_lines else stop
         while end < stop and stream.text[end] != _NEWLINE:
@@ -291,7 +295,7 @@ def _cut(
         else:
             written += _write_tokens(work, engine.ends_word, size, line, output)
         start = end + 1
-    stream.cursor[2] = min(start, stop)
+    stream.cursor[_REACHED] = min(start, stop)
     return written
 
 

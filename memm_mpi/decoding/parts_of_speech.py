@@ -19,11 +19,11 @@ class PartsOfSpeech:
     def of_tokens(self, text: str, tokens: list[str], listed: Mapping[str, str]) -> list[str]:
         """`listed` has the tags of the user's words. The model never sees whitespace."""
         if not _find_space(text):
-            return self.of_words(tokens, listed)
-        tags = iter(self.of_words([token for token in tokens if not token.isspace()], listed))
+            return self._of_words(tokens, listed)
+        tags = iter(self._of_words([token for token in tokens if not token.isspace()], listed))
         return [SPACE_TAG if token.isspace() else next(tags) for token in tokens]
 
-    def of_words(self, words: list[str], listed: Mapping[str, str]) -> list[str]:
+    def _of_words(self, words: list[str], listed: Mapping[str, str]) -> list[str]:
         """A listed tag informs its neighbours' if the model has it, and else is only written."""
         if not listed or listed.keys().isdisjoint(words):
             return self._tag(words)

@@ -1,7 +1,6 @@
 """The n likeliest cuts of a text, one at a time."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 
 from memm_mpi.decoding.word_lattice import WordLattice
 
@@ -10,5 +9,5 @@ def ranked_cuts(text: str, words: WordLattice, n: int) -> Iterator[tuple[list[st
     # The cuts differ in a few places, so they share their strings: a caller may keep them all.
     shared: dict[str, str] = {}
     for path in words.lattice.best_paths(n):
-        tokens = [text[start:stop] for start, stop in pairwise(words.cuts(path))]
+        tokens = words.tokens(text, path)
         yield list(map(shared.setdefault, tokens, tokens)), words.lattice.probability(path)

@@ -60,7 +60,7 @@ class Segmenter:
         if tokens := cutter.cut(text) or cutter.cut_with(text, self._rules):
             return tokens
         words = self._lattice(text)
-        return _slices(text, words.cuts(words.lattice.best_paths()[0]))
+        return words.tokens(text, words.lattice.best_paths()[0])
 
     lcut = cut
 
@@ -158,9 +158,9 @@ class Segmenter:
             return f"only a forced word may have over {limits.SOFT_WORD_LENGTH} characters"
         if len(word.split()) > 1:
             return "only a forced word may hold whitespace"
-        if use is Use.SOFT and "@" not in word and "." not in word and "/" not in word:
-            return None
         if use is Use.SOFT:
+            if "@" not in word and "." not in word and "/" not in word:  # Every link has one.
+                return None
             overrides = find_overrides(word, to_codes(word), self._rules)
             return "part of it is a link. Force it" if CUT in overrides[1:-1] else None
         forbidden = np.isneginf(self._lattice(word, NO_WORDS).lattice.scores[1:])
@@ -226,7 +226,3 @@ class Segmenter:
 
 def _not_text(value: object) -> TypeError:
     return TypeError(f"expected a str, not {type(value).__name__}")
-
-
-def _slices(text: str, cuts: list[int]) -> list[str]:
-    return [text[start:stop] for start, stop in pairwise(cuts)]

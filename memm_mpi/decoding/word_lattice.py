@@ -8,6 +8,7 @@ forward-backward stay exact.
 
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -29,15 +30,14 @@ class WordLattice:
     origins: I64  # Of each position, in a text that also has whitespace
     size: int  # and this many characters.
 
-    def cuts(self, path: U16) -> list[int]:
-        """The offsets between tokens, with 0 and the text's length."""
+    def tokens(self, text: str, path: U16) -> list[str]:
         bounds = self._word_bounds(path)
         starts = self.origins[bounds[:-1]]
         stops = self.origins[bounds[1:] - 1] + 1
         is_cut = np.zeros(self.size + 1, bool)
         is_cut[starts] = is_cut[stops] = True
         is_cut[0] = is_cut[-1] = True
-        return np.flatnonzero(is_cut).tolist()
+        return [text[start:stop] for start, stop in pairwise(np.flatnonzero(is_cut).tolist())]
 
     def probabilities(self, starts: I64, stops: I64) -> F64:
         """That each of these spans of the text is a token. Whitespace is certain to be."""
@@ -68,7 +68,8 @@ class WordLattice:
         return states.astype(np.uint16)
 
     def _word_bounds(self, path: U16) -> I64:
-        return np.concatenate([[0], np.flatnonzero(self.tags[path] >= E) + 1])
+        ends_word = self.tags[path] >= E  # E or S.
+        return np.concatenate([[0], np.flatnonzero(ends_word) + 1])
 
 
 def word_lattice(

@@ -9,9 +9,8 @@ import memm_mpi
 SPACE = re.compile(r"\r\n|\s")
 
 _segmenter: "memm_mpi.Segmenter | None" = None
-_loading = (
-    threading.Lock()
-)  # If two threads each loaded one, words added to the first would vanish.
+# If two threads each loaded one, words added to the first would vanish.
+_loading = threading.Lock()
 
 
 def segmenter() -> "memm_mpi.Segmenter":

@@ -1,4 +1,4 @@
-"""The comm over MPI. No other module imports mpi4py."""
+"""The communicator over MPI. No other module imports mpi4py."""
 
 import math
 import os

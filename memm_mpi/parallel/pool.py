@@ -127,9 +127,9 @@ class RankPool:
             mailbox.flush()
 
     def _idlest(self, owed: dict[int, deque[Future[Any]]]) -> int:
-        """The rank with most room, or 0. Each has an item in hand for each that it works on."""
+        """The other rank with most room, or 0 if none has any. A thread has room for two items."""
         room = [2 * task.threads - len(owed.get(rank, ())) for rank, task in enumerate(self._tasks)]
-        return max(range(len(room)), key=lambda rank: rank and room[rank], default=0)
+        return max(range(len(room)), key=lambda rank: room[rank] if rank else 0, default=0)
 
     def _spare_job(self) -> _Job | None:
         try:

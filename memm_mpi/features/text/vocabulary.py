@@ -17,6 +17,7 @@ from memm_mpi.kernels import kernel
 # Real text always has new words. So of the words this rare, each fold misses two in five.
 _RARE = 3
 _MISSED, _OUT_OF = 2, 5
+_FEWEST_TO_POOL = 1 << 18  # Words.
 
 
 class _Tally(NamedTuple):
@@ -94,7 +95,7 @@ def _pool_stream(tallies: Iterable[_Tally]) -> _Tally:
     for tally in tallies:
         held.append(tally)
         waiting += len(tally.keys)
-        if waiting > max(len(held[0].keys), 1 << 18):
+        if waiting > max(len(held[0].keys), _FEWEST_TO_POOL):
             held, waiting = [_pool(held)], 0
     return _pool(held)
 

@@ -15,6 +15,8 @@ from memm_mpi.features.text.folds import DROPPED
 from memm_mpi.features.text.provider import CHAR, UNUSED, Provider
 from memm_mpi.kernels import inline
 
+_OF_LONGEST_WORDS = "begin", "inside", "end"
+
 
 class _State(NamedTuple):
     first_row: int
@@ -47,7 +49,7 @@ class WordColumns(Provider):
         if first_row == UNUSED:
             return _State(UNUSED, compile_lexicon([], np.zeros((0, 1), np.int64)))
         counts = self.words.counts[:, None] if self.counts_by_fold is None else self.counts_by_fold
-        wants_longest = any(name in used for name in self.names[:3])
+        wants_longest = any(f"{self.list_name}.{fact}" in used for fact in _OF_LONGEST_WORDS)
         return _State(first_row, compile_lexicon(self.words.words, counts, wants_longest, folding))
 
     def symbol_text(self, column: str, symbol: int) -> str:
