@@ -54,10 +54,6 @@ def _corpus() -> Iterator[list[tuple[str, str]]]:
     return map(tagged_with_names_whole, CORPUS.locate().read_text("utf-8").splitlines())
 
 
-def with_names_whole(line: str) -> list[str]:
-    return [word for word, _ in tagged_with_names_whole(line)]
-
-
 def tagged_with_names_whole(line: str) -> list[tuple[str, str]]:
     """The words and tags of a `word/POS` line. The corpus has surname and given name apart."""
     pairs: list[tuple[str, str]] = []

@@ -8,7 +8,7 @@ import pytest
 
 from memm_mpi import MemmError, Model, Segmenter, Tagger
 from memm_mpi.stock import sources, stock_model_path, stock_tagger_path
-from memm_mpi.stock.recipe import with_names_whole
+from memm_mpi.stock.recipe import tagged_with_names_whole
 from tests.support import HELD_OUT, ROOT, cli, refusal, run
 
 
@@ -24,7 +24,7 @@ from tests.support import HELD_OUT, ROOT, cli, refusal, run
     ],
 )
 def test_a_surname_joins_its_given_name(line, words):
-    assert with_names_whole(line) == words.split()
+    assert [word for word, _ in tagged_with_names_whole(line)] == words.split()
 
 
 @pytest.fixture
