@@ -2,13 +2,13 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from benchmarks.processes import scratch
-from memm_mpi.corpus import join_words, read_segmented
+from memm_mpi.corpus import join_words, read_segmented, read_tagged
 from memm_mpi.evaluation import WordScorer
 
 Cut = Callable[[str], Iterable[str]]
@@ -37,6 +37,11 @@ def write_lines(name: str, lines: Iterable[str]) -> Path:
     return path
 
 
+def write_columns(name: str, tagged: Iterable[Iterable[Sequence[str]]]) -> Path:
+    """A column file of these sentences."""
+    return write_lines(name, (line for rows in tagged for line in (*map("\t".join, rows), "")))
+
+
 def bulk_text(megabytes: int) -> tuple[Path, int]:
     """A file of copies of the PKU test text, and its characters."""
     lines = lines_of(PKU_TEXT)
@@ -55,6 +60,10 @@ def split(path: Path, share: float) -> tuple[Path, Path]:
 @cache
 def sentences(path: Path) -> list[list[str]]:
     return [words for part in read_segmented([path]) for words in part.sentences()]
+
+
+def tagged_sentences(path: Path) -> list[list[list[str]]]:
+    return [rows for part in read_tagged([path]) for rows in part.sentences()]
 
 
 def score(cut: Cut, gold: Path = PKU_GOLD) -> dict[str, Any]:

@@ -1,13 +1,13 @@
 """Chinese entities, beside python-crfsuite with character unigrams and bigrams."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
 from seqeval.metrics import f1_score
 
 from benchmarks import pd98_entities
-from benchmarks.corpora import PD98_POS, lines_of, split, write_lines
+from benchmarks.corpora import PD98_POS, lines_of, split, write_columns
 from benchmarks.ours import train
 from benchmarks.pd98_entities import Sentence
 from benchmarks.peers import features, trainers
@@ -53,7 +53,7 @@ def _opening(sentences: Iterable[Sentence]) -> list[Sentence]:
 
 
 def _compare(name: str, training: list[Sentence], test: list[Sentence]) -> Row:
-    corpus = write_lines("entities.txt", _as_columns(training))
+    corpus = write_columns("entities.txt", training)
     row: Row = {"Entities": name, "Characters": sum(map(len, training))}
     row["Our defaults"] = _f1(test, Tagger.load(train(corpus, task="tag").path).tag_batch(test))
     return row | {peer: _peer_f1(peer, corpus, test) for peer in _PEERS}
@@ -62,12 +62,6 @@ def _compare(name: str, training: list[Sentence], test: list[Sentence]) -> Row:
 def _peer_f1(name: str, corpus: Path, test: list[Sentence]) -> float:
     peer = trainers.crfsuite(corpus, _PEER_TEMPLATES, task="tag", **_PEERS[name])
     return _f1(test, map(trainers.crfsuite_tagger(peer, features.of_rows), test))
-
-
-def _as_columns(sentences: list[Sentence]) -> Iterator[str]:
-    for rows in sentences:
-        yield from map("\t".join, rows)
-        yield ""
 
 
 def _f1(test: list[Sentence], predicted: Iterable[list[str]]) -> float:

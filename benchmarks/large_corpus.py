@@ -24,7 +24,9 @@ class Copies(NamedTuple):
         path = folder / f"{PD98.stem}-{_size()}-{self.count}x{self.distinct}.txt"
         if not path.exists():
             partial = path.with_suffix(".partial")
-            texts = (self._text(number % self.distinct) for number in range(self._whole))
+            texts = (
+                permuted_text(number % self.distinct, self._share) for number in range(self._whole)
+            )
             with partial.open("w", encoding="utf-8") as stream:
                 stream.writelines(texts)
             partial.replace(path)
@@ -33,28 +35,29 @@ class Copies(NamedTuple):
     def vocabulary(self) -> int:
         words: set[str] = set()
         for number in range(self.distinct):
-            words.update(self._text(number).split())
+            words.update(permuted_text(number, self._share).split())
         return len(words)
 
     @property
     def _whole(self) -> int:
         return max(1, int(self.count))
 
-    def _text(self, permutation: int) -> str:
-        codes, rare = _codes(min(1, self.count))
-        table = np.arange(codes.max() + 1, dtype="<u4")
-        if permutation:
-            table[rare] = np.random.default_rng(permutation).permutation(rare)
-        return table[codes].tobytes().decode("utf-32-le")
+    @property
+    def _share(self) -> float:
+        return min(1, self.count)
 
 
 def permuted(count: float) -> Copies:
     return Copies(count, max(1, int(count)))
 
 
-def permuted_text(permutation: int) -> str:
-    """One whole copy."""
-    return Copies(1, 1)._text(permutation)
+def permuted_text(permutation: int, share: float = 1) -> str:
+    """One copy, or its first `share`."""
+    codes, rare = _codes(share)
+    table = np.arange(codes.max() + 1, dtype="<u4")
+    if permutation:
+        table[rare] = np.random.default_rng(permutation).permutation(rare)
+    return table[codes].tobytes().decode("utf-32-le")
 
 
 def characters_in_a_copy() -> int:

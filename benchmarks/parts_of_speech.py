@@ -5,11 +5,10 @@ from functools import cache, partial
 from itertools import accumulate
 from math import log
 
-from benchmarks.corpora import PD98_POS, split
+from benchmarks.corpora import PD98_POS, split, tagged_sentences
 from benchmarks.ours import train, warm_up
 from benchmarks.report import Options, Row, Rows, main
 from memm_mpi import Model, Segmenter, Tagger
-from memm_mpi.corpus import read_tagged
 from memm_mpi.model import tagger_of
 
 Pairs = list[tuple[str, str]]
@@ -44,8 +43,8 @@ def _model() -> Model:
 
 @cache
 def _held_out() -> list[Pairs]:
-    parts = read_tagged([split(PD98_POS, 0.9)[1]])
-    return [[(word, tag) for word, tag in rows] for part in parts for rows in part.sentences()]
+    _, rest = split(PD98_POS, 0.9)
+    return [[(word, tag) for word, tag in rows] for rows in tagged_sentences(rest)]
 
 
 def _text(pairs: Pairs) -> str:

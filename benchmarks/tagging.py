@@ -1,6 +1,5 @@
 """Chunking and parts of speech, beside python-crfsuite with the same features."""
 
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,14 +12,14 @@ from benchmarks.corpora import (
     CONLL_TRAIN,
     PD98_POS,
     split,
-    write_lines,
+    tagged_sentences,
+    write_columns,
 )
 from benchmarks.ours import Trained, train, warm_up
 from benchmarks.peers import features, trainers
 from benchmarks.processes import median_runs
 from benchmarks.report import Options, Row, Rows, duration, main, size, times
 from memm_mpi import Model, Tagger
-from memm_mpi.corpus import read_tagged
 from memm_mpi.evaluation import TagScorer
 from memm_mpi.features.templates import TemplateSet
 from memm_mpi.registry import MODEL_TYPES
@@ -47,7 +46,7 @@ def pos(options: Options) -> Rows:
     """The first 90% of pd98_train_pos.utf8 against the rest, with our default templates and model
     type. Single runs of whole processes, on one column file."""
     first, rest = split(PD98_POS, 0.9)
-    corpus = write_lines("columns.txt", _as_columns(first))
+    corpus = write_columns("columns.txt", tagged_sentences(first))
     train(corpus, task="tag", max_iter=1)  # Compiles the kernels for this number of tags.
     ours = train(corpus, task="tag")
     peer_name, trainer = trainers.PASSIVE_AGGRESSIVE, trainers.passive_aggressive
@@ -60,16 +59,6 @@ def pos(options: Options) -> Rows:
         yield _row(name, result, peer) | {"Accuracy": _test(result, rest)[2]["accuracy"]}
 
 
-def _sentences(corpus: Path) -> list[list[list[str]]]:
-    return [rows for part in read_tagged([corpus]) for rows in part.sentences()]
-
-
-def _as_columns(corpus: Path) -> Iterator[str]:
-    for rows in _sentences(corpus):
-        yield from map("\t".join, rows)
-        yield ""
-
-
 def _templates_of(result: Trained) -> TemplateSet:
     return Model.load(result.path).schema.templates
 
@@ -78,7 +67,7 @@ def _test(
     result: Trained | trainers.Peer, corpus: Path
 ) -> tuple[list[list[str]], list[list[str]], dict[str, Any]]:
     """The gold tags, the predicted tags, and our scorer's verdict."""
-    sentences, scorer = _sentences(corpus), TagScorer()
+    sentences, scorer = tagged_sentences(corpus), TagScorer()
     gold = [[row.pop() for row in rows] for rows in sentences]
     if isinstance(result, Trained):
         predicted = Tagger.load(result.path).tag_batch(sentences)
