@@ -28,6 +28,10 @@ TIME_OUT = 180
 OWN_KERNELS = [] if os.environ.get("MEMM_MPI_KERNELS") == "checked" else [pytest.mark.slow]
 
 
+def sentences_of(path):
+    return [line.split() for line in path.read_text("utf-8").splitlines() if line.strip()]
+
+
 def environment(**extra):
     """Ours, as a user would have it, and with leave for Open MPI to crowd a small machine."""
     hidden = ("PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE")

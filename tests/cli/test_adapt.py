@@ -4,11 +4,11 @@ import random
 import sys
 from pathlib import Path
 
-import h5py
 import pytest
 
 from memm_mpi import FileFormatError, InputError, Model, Segmenter, adapt
 from memm_mpi.adaptation.chapters import CHAPTER_LENGTH
+from tests.storage.support import arrays_of
 from tests.support import HELD_OUT, SAMPLE, cli, refusal, run
 
 NAMES = "昆仑", "蓬莱", "峨眉"
@@ -34,16 +34,14 @@ def adapted(sample_model, tmp_path):
     def adapted(*arguments, **options):
         model, words = tmp_path / "new.h5", tmp_path / "words.txt"
         cli("adapt", "-m", sample_model, *arguments, "-o", model, "--words", words, **options)
-        return words.read_text("utf-8"), arrays_of(model)
+        return words.read_text("utf-8"), contents_of(model)
 
     return adapted
 
 
-def arrays_of(path):
-    with h5py.File(path) as file:
-        file.visit((names := []).append)
-        found = {name: file[name] for name in names if name != "header"}
-        return {name: each[()].tobytes() for name, each in found.items() if hasattr(each, "dtype")}
+def contents_of(path):
+    """Without the header, which names the sources."""
+    return {name: array.tobytes() for name, array in arrays_of(path).items() if name != "header"}
 
 
 def times_whole(segmenter):
@@ -84,7 +82,7 @@ def test_any_form_of_the_text_teaches_the_same(adapted, sample_model, write, tmp
     (folder / "b").write_text("\n".join(LINES[100:200]), "utf-8")
     assert adapted(folder.parent, write("\n".join(LINES[200:]))) == expected
     adapt(Model.load(sample_model), iter(LINES)).save(tmp_path / "library.h5")
-    assert arrays_of(tmp_path / "library.h5") == expected[1]
+    assert contents_of(tmp_path / "library.h5") == expected[1]
 
 
 ON_RANKS = """
@@ -110,7 +108,7 @@ def test_ranks_and_threads_change_nothing(adapted, sample_model, write, tmp_path
     assert adapted(text, "--threads", 3) == expected
     assert adapted(text, "--threads", 1, ranks=3) == expected
     run(sys.executable, "-X", "utf8", "-c", ON_RANKS, sample_model, text, ranks=2, cwd=tmp_path)
-    assert arrays_of(tmp_path / "rank0.h5") == arrays_of(tmp_path / "rank1.h5") == expected[1]
+    assert contents_of(tmp_path / "rank0.h5") == contents_of(tmp_path / "rank1.h5") == expected[1]
 
 
 def test_a_model_remembers_each_text(adapted, sample_model, write, tmp_path):

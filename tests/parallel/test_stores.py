@@ -5,16 +5,10 @@ import numpy as np
 import pytest
 
 from tests.parallel.support import memm_mpi_after, refuse_each
+from tests.storage.support import arrays_of
 from tests.support import SAMPLE, cli, run
 
 pytestmark = pytest.mark.mpi
-
-
-def arrays_of(path):
-    with h5py.File(path) as file:
-        names = []
-        file.visit(names.append)
-        return {name: file[name][...] for name in names if isinstance(file[name], h5py.Dataset)}
 
 
 @pytest.fixture(scope="module")

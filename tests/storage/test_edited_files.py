@@ -14,7 +14,7 @@ from memm_mpi.cli.inspect import _description
 from memm_mpi.parallel.communicator import Communicator
 from memm_mpi.settings import Settings
 from memm_mpi.training.job import Job
-from tests.storage.test_model_file import header_with, replace
+from tests.storage.support import header_with, replace
 
 CORPUS = [["湖水", "很", "清"], ["天", "很", "蓝"], ["好"], ["天气", "好"], ["山"]]
 OPTIONS = {"templates": "classic", "threads": 1, "max_iter": 3}

@@ -1,4 +1,3 @@
-import json
 import os
 import random
 import shutil
@@ -9,6 +8,7 @@ import pytest
 
 from memm_mpi import FileFormatError, MemmError, Model, train
 from memm_mpi.inspection.features import all_weights
+from tests.storage.support import header_with, replace
 
 WEIGHTS = "tables/0/weights"
 
@@ -32,11 +32,6 @@ def contents(model):
 def refused(path, cause):
     with pytest.raises(FileFormatError, match=f"{path.name} .*{cause}"):
         Model.load(path)
-
-
-def replace(path, name, change):
-    with h5py.File(path, "r+") as file:
-        file[name] = change(file.pop(name)[...])
 
 
 @pytest.mark.parametrize("options", [{}, {"pairs": "observed"}, {"l1": 1e5}, {"task": "tag"}])
@@ -107,10 +102,6 @@ def test_a_declared_size_is_not_believed(path):
         del file["tables/0/values"]
         file.create_dataset("tables/0/values", (10**12, 2), np.uint32, chunks=(8, 2))
     refused(path, "declares 8,000,000,000,000 bytes")
-
-
-def header_with(**fields):
-    return lambda data: bytearray(json.dumps(json.loads(bytes(data)) | fields).encode() + b"\n")
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from memm_mpi import Segmenter
+from memm_mpi.evaluation import WordScorer
 from memm_mpi.features.padding import PAD
 from memm_mpi.features.rows import observed_pairs
 from memm_mpi.parallel.communicator import Communicator
@@ -80,3 +82,10 @@ def objective(weights, sentences, templates, tags, model_type, l2, margin):
             for i, previous in enumerate([None, *gold[:-1]]):
                 value += np.logaddexp.reduce([step(rows, i, previous, tag) for tag in tags])
     return value
+
+
+def f1(model, sentences):
+    segmenter, scorer = Segmenter(model, rules=[]), WordScorer(None)
+    for words in sentences:
+        scorer.add(words, segmenter.cut("".join(words)))
+    return scorer.scores()["f1"]

@@ -15,14 +15,10 @@ from memm_mpi.parallel.launch import communicator_of
 from memm_mpi.settings import Settings
 from memm_mpi.training.job import Job
 from tests.parallel.support import assert_same_steps, train_each
-from tests.parallel.test_stores import arrays_of
-from tests.support import HELD_OUT, SAMPLE, cli, refusal
+from tests.storage.support import arrays_of
+from tests.support import HELD_OUT, SAMPLE, cli, refusal, sentences_of
 
 FEW = "湖-水|很 清?澈|了\n图-书-馆|开-门 了\n湖-水|清\n"
-
-
-def sentences_of(path):
-    return [line.split() for line in path.read_text("utf-8").splitlines() if line.strip()]
 
 
 def marks_of(words):

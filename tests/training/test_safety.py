@@ -13,8 +13,8 @@ from memm_mpi.parallel.communicator import Communicator
 from memm_mpi.settings import Settings
 from memm_mpi.training.job import Job
 from memm_mpi.training.optimise.stopping import Monitor
-from tests.support import CHUNKS, HELD_OUT, SAMPLE
-from tests.training.test_train import f1, sentences_of
+from tests.support import CHUNKS, HELD_OUT, SAMPLE, sentences_of
+from tests.training.reference import f1
 
 
 @pytest.mark.parametrize("optimizer", ["lbfgs", "scipy"])

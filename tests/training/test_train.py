@@ -6,26 +6,15 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from memm_mpi import InputError, Model, Segmenter, train
-from memm_mpi.evaluation import WordScorer
 from memm_mpi.inspection.features import all_weights
-from tests.support import CHUNKS, HELD_OUT, SAMPLE, cli
+from tests.support import CHUNKS, HELD_OUT, SAMPLE, cli, sentences_of
+from tests.training.reference import f1
 
 CLASSIC = [(-2,), (-1,), (0,), (1,), (2,), (-2, -1), (-1, 0), (0, 1), (1, 2)]
 
 
-def sentences_of(path):
-    return [line.split() for line in path.read_text(encoding="utf-8").splitlines()]
-
-
 def weights_of(model):
     return {weight[:3]: weight[3] for weight in all_weights(model) if weight[0] != "transition"}
-
-
-def f1(model, sentences):
-    segmenter, scorer = Segmenter(model, rules=[]), WordScorer(None)
-    for words in sentences:
-        scorer.add(words, segmenter.cut("".join(words)))
-    return scorer.scores()["f1"]
 
 
 @pytest.mark.parametrize("optimizer", ["lbfgs", "scipy"])
