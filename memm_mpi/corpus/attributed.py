@@ -1,27 +1,33 @@
 """Tagged sentences whose tokens come with their attributes ready made."""
 
-from collections import defaultdict
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, compress, count
+from itertools import compress
+from struct import Struct
 from typing import Any
 
 import numpy as np
 
 from memm_mpi.arrays import F32, I64, U32, Array, bounds_of
-from memm_mpi.corpus.items import Item, ItemReader, unpack
+from memm_mpi.corpus.items import Item, ItemReader, Remembered
 from memm_mpi.corpus.tagged import TaggedTokens
 from memm_mpi.errors import InputError
+
+_ENTRY = Struct("I")
 
 
 @dataclass(frozen=True, eq=False)
 class Attributed(TaggedTokens):
-    """Each token has a run of entries. An entry is an attribute, with a real amount."""
+    """A term is an attribute with a real amount. Each token has a run of entries, which name terms.
 
-    names: list[str]  # Of the attributes that occur, each once.
-    attributes: U32  # By entry, as an index into `names`.
-    amounts: F32  # By entry.
+    Terms are far fewer than entries, and so all later stages renumber only those.
+    """
+
+    names: list[str]  # By term.
+    amounts: F32  # By term.
+    entries: U32
     sizes: I64  # By token: its number of entries.
     tags: list[str]
     lengths: I64
@@ -33,16 +39,14 @@ class Attributed(TaggedTokens):
         parts = list(parts)
         if len(parts) == 1:
             return parts[0]
-        numbers = new_numbers()
-        renumbered = [part.numbered_as([*map(numbers.__getitem__, part.names)]) for part in parts]
-        return cls(
-            list(numbers),
-            np.concatenate([np.zeros(0, np.uint32), *renumbered]),
-            np.concatenate([np.zeros(0, np.float32), *(part.amounts for part in parts)]),
-            np.concatenate([np.zeros(0, np.int64), *(part.sizes for part in parts)]),
-            list(chain.from_iterable(part.tags for part in parts)),
-            np.concatenate([np.zeros(0, np.int64), *(part.lengths for part in parts)]),
-        )
+        builder = AttributedBuilder()
+        entry_of = Remembered(lambda term: builder.new_term(*term)).__getitem__
+        for part in parts:
+            terms = zip(part.names, part.amounts.tolist(), strict=True)
+            renumbered = np.frombuffer(b"".join(map(entry_of, terms)), np.uint32)
+            entries = renumbered[part.entries].tobytes()
+            builder.add(entries, part.sizes.tolist(), part.tags, part.lengths.tolist())
+        return builder.finish()
 
     @classmethod
     def from_rows(cls, sentences: Iterable[Iterable[tuple[Item, str]]]) -> "Attributed":
@@ -52,25 +56,16 @@ class Attributed(TaggedTokens):
     @classmethod
     def from_items(cls, sentences: Iterable[tuple[Sequence[Item], Sequence[str]]]) -> "Attributed":
         """Each sentence is its items, and its tags. Empty ones are skipped."""
-        numbers, entries = new_numbers(), bytearray()
-        reader, sizes, lengths = ItemReader(numbers.__getitem__), [], []
-        every_tag: list[str] = []
+        builder, done = AttributedBuilder(), 0
+        reader = ItemReader(builder.new_term, builder.ENTRY_SIZE)
         try:
             for items, tags in sentences:
                 _check_tags(tags, len(items))
-                its_entries, its_sizes = reader.read(items)
-                entries += its_entries
-                sizes += its_sizes
-                every_tag += map(str.__str__, tags)
-                lengths.append(len(items))
+                builder.add(*reader.read(items), map(str.__str__, tags), [len(items)])
+                done += 1
         except InputError as error:
-            raise in_sentence(len(lengths) + 1, error) from None
-        by_sentence = np.array([*filter(None, lengths)], np.int64)
-        return cls([*numbers], *unpack(entries), np.array(sizes, np.int64), every_tag, by_sentence)
-
-    def numbered_as(self, numbers: Sequence[int] | Array) -> U32:
-        """By entry, given a number for each of `names`."""
-        return np.asarray(numbers, np.uint32)[self.attributes]
+            raise in_sentence(done + 1, error) from None
+        return builder.finish()
 
     def select(self, keep: Array) -> "Attributed":
         """The sentences that a mask picks."""
@@ -84,29 +79,61 @@ class Attributed(TaggedTokens):
         entries = slice(self._bounds[tokens.start], self._bounds[tokens.stop])
         return self._with(entries, tokens, self.tags[tokens], self.lengths[sentences])
 
-    def content(self) -> Iterator[bytes]:
+    def content(self) -> Iterator[Any]:
         """For a checksum."""
-        yield ascii((self.names, self.tags)).encode()
-        for array in self.attributes, self.amounts, self.sizes, self.lengths:
-            yield array.data  # type: ignore[misc]
+        for strings in self.names, self.tags:
+            yield ascii(strings).encode()
+        yield from (self.amounts, self.entries, self.sizes, self.lengths)
 
     @cached_property
     def _bounds(self) -> I64:
         return bounds_of(self.sizes)
 
     def _with(self, entries: Any, tokens: Any, tags: list[str], lengths: I64) -> "Attributed":
-        """It keeps only the names that it uses, or each piece would carry the whole corpus's."""
-        attributes, is_used = self.attributes[entries], np.zeros(len(self.names), bool)
-        is_used[attributes] = True
-        names = [*map(self.names.__getitem__, np.flatnonzero(is_used).tolist())]
-        renumbered = (np.cumsum(is_used, dtype=np.uint32) - 1)[attributes]
-        sizes = self.sizes[tokens]
-        return Attributed(names, renumbered, self.amounts[entries], sizes, tags, lengths)
+        """It keeps only the terms that it uses, or each piece would carry the whole corpus's."""
+        used, renumbered = _compact(self.entries[entries])
+        names = [*map(self.names.__getitem__, used.tolist())]
+        return Attributed(names, self.amounts[used], renumbered, self.sizes[tokens], tags, lengths)
 
 
-def new_numbers() -> defaultdict[str, int]:
-    """It gives each new name the next number, from 0."""
-    return defaultdict(count().__next__)
+class AttributedBuilder:
+    ENTRY_SIZE = _ENTRY.size
+
+    def __init__(self) -> None:
+        self._names: list[str] = []
+        self._tags: list[str] = []
+        self._amounts, self._sizes, self._lengths = array("f"), array("q"), array("q")
+        self._entries = bytearray()
+
+    def new_term(self, name: str, amount: float) -> bytes:
+        """Returns an entry that names it. Remember that, for each call makes another term."""
+        self._names.append(name)
+        self._amounts.append(amount)
+        return _ENTRY.pack(len(self._names) - 1)
+
+    def add(
+        self, entries: bytes, sizes: Iterable[int], tags: Iterable[str], lengths: Iterable[int]
+    ) -> None:
+        """Whole sentences. Those of length 0 are skipped."""
+        self._entries += entries
+        self._sizes.extend(sizes)
+        self._tags += tags
+        self._lengths.extend(filter(None, lengths))
+
+    def finish(self) -> Attributed:
+        amounts, sizes, lengths = map(np.asarray, (self._amounts, self._sizes, self._lengths))
+        entries = np.frombuffer(self._entries, np.uint32)
+        return Attributed(self._names, amounts, entries, sizes, self._tags, lengths)
+
+
+def _compact(entries: U32) -> tuple[U32, U32]:
+    """The terms that occur, and the entries as indices into those."""
+    used = np.unique(entries)
+    if not len(used):
+        return used, entries
+    places = np.empty(used[-1] + 1, np.uint32)  # Only the pages that are written take memory.
+    places[used] = np.arange(len(used))
+    return used, places[entries]
 
 
 def in_sentence(number: int, error: InputError) -> InputError:

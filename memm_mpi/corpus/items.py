@@ -11,24 +11,19 @@
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import chain
-from struct import Struct
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from memm_mpi import limits
-from memm_mpi.arrays import F32, U32
 from memm_mpi.errors import InputError
 
 Item: TypeAlias = dict[Any, Any] | Collection[str | bytes]
 
-_ENTRY = Struct("If")  # An attribute's number, and its amount.
 _NESTED = dict, list, set
 _MOST_REMEMBERED = 1 << 17  # Real values may never repeat.
 _LONGEST_QUOTE = 40
 
 
-class _Entries(dict[Any, bytes]):
+class Remembered(dict[Any, bytes]):
     """Packed entries, each worked out once. One that has been met costs no Python."""
 
     def __init__(self, work_out: Callable[[Any], bytes]) -> None:
@@ -42,24 +37,22 @@ class _Entries(dict[Any, bytes]):
 
 
 class ItemReader:
-    """Turns items into entries: an attribute's number, and its amount. Threads may share it."""
+    """Turns items into entries. Threads may share it, if they may share `entry_of`."""
 
-    def __init__(self, number_of: Callable[[str], int]) -> None:
-        def of_pair(pair: tuple[Any, Any]) -> bytes:
-            name, amount = _attribute(*pair)
-            return _ENTRY.pack(number_of(name), amount)
-
-        self._of_pair = _Entries(of_pair).__getitem__
-        self._of_name = _Entries(lambda name: of_pair((name, 1.0))).__getitem__
+    def __init__(self, entry_of: Callable[[str, float], bytes], entry_size: int) -> None:
+        """`entry_of` packs an attribute's name and amount, in whatever way the caller needs."""
+        self._entry_size = entry_size
+        self._of_pair = Remembered(lambda pair: entry_of(*_attribute(*pair))).__getitem__
+        self._of_name = Remembered(lambda name: entry_of(_text(name), 1.0)).__getitem__
 
     def read(self, items: Sequence[Item]) -> tuple[bytes, list[int]]:
-        """One sentence's entries, for `unpack`, and how many each token has."""
+        """One sentence's entries, and how many each token has."""
         try:  # Most items are flat dicts, and any other ends this with a TypeError.
             pairs = chain.from_iterable(map(dict.items, items))  # type: ignore[arg-type]
             return b"".join(map(self._of_pair, pairs)), list(map(len, items))
         except (TypeError, InputError):
             by_token = [self._read_token(item, token) for token, item in enumerate(items, 1)]
-        return b"".join(by_token), [len(entries) // _ENTRY.size for entries in by_token]
+        return b"".join(by_token), [len(entries) // self._entry_size for entries in by_token]
 
     def _read_token(self, item: Item, token: int) -> bytes:
         try:
@@ -97,12 +90,6 @@ class ItemReader:
             return b"".join(map(self._of_name, names))
         except TypeError:
             return b"".join(map(self._of_name, map(_text, names)))
-
-
-def unpack(entries: bytes | bytearray) -> tuple[U32, F32]:
-    """The numbers, and the amounts."""
-    words = np.frombuffer(entries, np.uint32)
-    return words[::2].copy(), words[1::2].view(np.float32).copy()
 
 
 def check_amount(name: str, amount: float) -> float:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
+from struct import Struct
 from typing import NamedTuple
 
 import numpy as np
 
 from memm_mpi.arrays import F32, I64, U16, F32x2, bounds_of
 from memm_mpi.corpus.attributed import in_sentence
-from memm_mpi.corpus.items import Item, ItemReader, unpack
+from memm_mpi.corpus.items import Item, ItemReader
 from memm_mpi.decoding.weights import lay_out
 from memm_mpi.errors import InputError
 from memm_mpi.features.attribute_columns import AttributeColumns
@@ -19,6 +20,7 @@ from memm_mpi.lattice.chain import make_chain
 from memm_mpi.lattice.viterbi import best_paths
 from memm_mpi.model import Model
 
+_TERM = Struct("If")  # The attribute's cell, and its amount. Here each entry has its own.
 _BATCH = 2_000  # Tokens: enough to spread the cost of a call, and their scores stay in cache.
 
 
@@ -39,7 +41,9 @@ class AttributeScorer:
         self.chain = make_chain(model.model_type, transitions.scores, transitions.legal)
         names = map(schema.columns.symbols.__getitem__, model.tables[0].values[:, 0].tolist())
         cells = dict(zip(names, layout.row_cells(0)[:-1].tolist(), strict=True))
-        self._reader = ItemReader(lambda name: cells.get(name, 0))
+        self._reader = ItemReader(
+            lambda name, amount: _TERM.pack(cells.get(name, 0), amount), _TERM.size
+        )
 
     def best_paths(self, sentences: Iterable[Sequence[Item]]) -> Iterator[U16]:
         for entries, sizes, lengths in self._batches(sentences):
@@ -67,8 +71,9 @@ class AttributeScorer:
             yield batch
 
     def _score(self, entries: bytes, sizes: list[int]) -> F32x2:
-        cells, amounts = unpack(entries)
-        bags = Bags(bounds_of(np.array(sizes, np.int64)), amounts)
+        cells, amounts = np.frombuffer(entries, np.uint32).reshape(-1, 2).T.copy()
+        terms = np.arange(len(cells), dtype=np.uint32)
+        bags = Bags(bounds_of(np.array(sizes, np.int64)), terms, amounts.view(np.float32))
         lookup = Lookup(self._strips, cells[None], self._sparse, bags)
         return score_all_bags(self._weights, lookup, self._tags)
 

@@ -1,4 +1,4 @@
-"""The one column of ready-made attributes. It has a symbol for each entry of each token's bag."""
+"""The one column of ready-made attributes. It has a symbol for each term."""
 
 import re
 from collections.abc import Sequence
@@ -61,8 +61,8 @@ class AttributeColumns(Columns):
         numbers = {name: number for number, name in enumerate(self.symbols)}
 
         def derive(piece: Piece) -> U32x2:
-            sentences = _attributed(piece)
-            return sentences.numbered_as([*map(numbers.get, sentences.names, repeat(UNSEEN))])[None]
+            names = _attributed(piece).names
+            return np.fromiter(map(numbers.get, names, repeat(UNSEEN)), np.uint32)[None]
 
         return derive
 
@@ -71,7 +71,7 @@ class AttributeColumns(Columns):
         is_token = token_mask(sentences.lengths, radius)
         sizes = np.zeros(len(is_token), np.int64)
         sizes[is_token] = sentences.sizes
-        return Bags(bounds_of(sizes), sentences.amounts)
+        return Bags(bounds_of(sizes), sentences.entries, sentences.amounts)
 
     @property
     def symbol_count(self) -> int:

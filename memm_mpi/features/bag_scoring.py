@@ -1,6 +1,6 @@
 """As `scoring`, for attributes with real amounts.
 
-scores[i, y] = Σ over the entries of bag i of amount · weights[the attribute's cell, y]
+scores[i, y] = Σ over the terms in bag i of amount · weights[the attribute's cell, y]
 """
 
 from memm_mpi.arrays import F32, Array, F32x2
@@ -49,7 +49,8 @@ def _add_bags(
     for i in range(len(scores)):
         for entry in range(peek(bags.bounds, start + i), peek(bags.bounds, start + i + 1)):
             _fetch_ahead(vector, lookup, entry, tags, is_sparse)
-            cell, amount = peek(cells, entry), bags.amounts[entry]
+            term = bags.entries[entry]
+            cell, amount = peek(cells, term), bags.amounts[term]
             if amount == 0:  # As every False is.
                 continue
             first = peek(sparse.bounds, cell) if is_sparse else cell * tags
@@ -63,17 +64,22 @@ def _add_bags(
 
 @inline
 def _fetch_ahead(vector: F32, lookup: Lookup, entry: int, tags: int, is_sparse: int) -> None:
-    cells, sparse = lookup.row_cells, lookup.sparse
-    far = peek(cells, min(entry + _LOOK_AHEAD, cells.size - 1))
+    far = _cell_at(lookup, entry + _LOOK_AHEAD)
     if is_sparse:
-        prefetch(sparse.bounds, far)
+        prefetch(lookup.sparse.bounds, far)
         # Half way there, the bounds have come, and say where the weights are.
-        near = peek(sparse.bounds, peek(cells, min(entry + _LOOK_AHEAD // 2, cells.size - 1)))
+        near = peek(lookup.sparse.bounds, _cell_at(lookup, entry + _LOOK_AHEAD // 2))
         prefetch(vector, near)
-        prefetch(sparse.pairs, near)
+        prefetch(lookup.sparse.pairs, near)
     else:
         prefetch(vector, far * tags)
         prefetch(vector, far * tags + tags - 1)
+
+
+@inline
+def _cell_at(lookup: Lookup, entry: int) -> int:
+    entries = lookup.bags.entries
+    return peek(lookup.row_cells, peek(entries, min(entry, len(entries) - 1)))
 
 
 @inline

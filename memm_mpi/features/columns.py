@@ -48,7 +48,7 @@ class Columns(ABC):
     known = listed = WordList()  # The words of the training corpus, and of outside lists.
     folds_traditional = False
     of_characters = False  # Whether a tagger has the defaults for tokens that are characters.
-    has_bags = False  # Whether symbols go by entry of a bag, and not by position.
+    has_bags = False  # Whether symbols go by term of a bag, and not by position.
 
     @classmethod
     @abstractmethod

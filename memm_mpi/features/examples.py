@@ -25,7 +25,7 @@ class ExamplePiece(NamedTuple):
     tags: U16  # By position.
     lengths: I64  # By sentence.
     sentence_ids: I64  # By sentence: its number in the whole corpus.
-    bags: Bags = NO_BAGS  # If there are any, `row_numbers` goes by their entries.
+    bags: Bags = NO_BAGS  # If there are any, `row_numbers` goes by their terms.
 
     def is_partial(self) -> bool:
         return bool(((self.tags >= UNKNOWN) & (self.tags != NO_TAG)).any())
@@ -82,6 +82,8 @@ class ExamplesBuilder:
         atoms = self._plan.atoms[slice(*self._plan.atom_bounds[table : table + 2])]
         keys, looked_at = keys_along(columns, atoms), _looked_at(piece, self._tables[table])
         firsts = self._numberings[table].add(keys, looked_at, piece.row_numbers[table])
+        if piece.bags.exist:
+            self._numberings[table].recount(piece.row_numbers[table], piece.bags.uses())
         self._values[table].append(columns[atoms[:, 0], firsts[:, None] + atoms[:, 1]])
 
 
@@ -104,7 +106,7 @@ def observe_pairs(examples: Examples, tables: list[Table], tag_count: int) -> li
     ]
     for piece in examples.pieces:
         if piece.bags.exist:
-            _observe_bags(piece.row_numbers[0], piece.tags, piece.bags.bounds, observed[0])
+            _observe_bags(piece.row_numbers[0], piece.tags, piece.bags, observed[0])
             continue
         for row_numbers, table, bits in zip(piece.row_numbers, tables, observed, strict=True):
             for cell, template in enumerate(table.templates):
@@ -120,11 +122,11 @@ def _observe(row_numbers: U32, tags: U16, shift: int, first_pair: int, observed:
 
 
 @kernel
-def _observe_bags(row_numbers: U32, tags: U16, bounds: I64, observed: U8x2) -> None:
+def _observe_bags(row_numbers: U32, tags: U16, bags: Bags, observed: U8x2) -> None:
     for i in range(len(tags)):
         if tags[i] < UNKNOWN:
-            for entry in range(bounds[i], bounds[i + 1]):
-                _mark(observed, row_numbers[entry], signed(tags[i]))
+            for entry in range(bags.bounds[i], bags.bounds[i + 1]):
+                _mark(observed, row_numbers[bags.entries[entry]], signed(tags[i]))
 
 
 @inline

@@ -109,6 +109,10 @@ class Numbering:
             projected = before + (self._size - before) * len(keys) // max(read, 1)
             self._grow(min(max(projected + projected // 4, 2 * before), _MOST_GROWTH * self._size))
 
+    def recount(self, numbers: U32, times: I64) -> None:
+        """Let each of the keys that were just given these numbers count so many times, not once."""
+        np.add.at(self._counts, numbers - 1, times - 1)
+
     def _grow(self, room: int) -> None:
         old, self._table = self._table, empty_table(room + 1)
         _rehash(old, self._table)

@@ -30,7 +30,7 @@ class Lookup(NamedTuple):
     strips: I64x2
     row_cells: U32x2  # (table, position): the first cell of the row whose value starts there.
     sparse: SparseCells
-    bags: Bags = NO_BAGS  # If there are any, `row_cells` goes by their entries.
+    bags: Bags = NO_BAGS  # If there are any, `row_cells` goes by their terms.
 
 
 def new_scores(size: int, tags: int) -> F32x2:

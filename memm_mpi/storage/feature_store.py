@@ -165,7 +165,8 @@ class StoredPart:
         amounts = np.asarray(self._amounts[entries], np.float32)
         if not (np.abs(amounts) <= np.float32(limits.AMOUNT)).all():
             raise ValueError("some of its amounts are not finite, or pass the limit")
-        return Bags(bounds - bounds[0], amounts), entries
+        terms = np.arange(len(amounts), dtype=np.uint32)  # Each entry has its own.
+        return Bags(bounds - bounds[0], terms, amounts), entries
 
     def values(self, table: int, first: int, stop: int) -> U32x2:
         values = np.asarray(self._values[table][first:stop], np.uint32)

@@ -7,7 +7,7 @@ from memm_mpi.features.templates import Atom, Template, TemplateSet
 from memm_mpi.tasks.task import Task
 
 # CRFsuite's default c2 is 1, and its penalty is c2 · Σ w².
-_TEMPLATES = TemplateSet((Template((Atom(COLUMN, 0),)),), l2=2.0, tol=2e-5)
+_TEMPLATES = TemplateSet((Template((Atom(COLUMN, 0),)),), l2=2.0, tol=3e-6)
 
 TASK = Task(
     name="attributes",

@@ -105,13 +105,14 @@ class _Part:
         position, entry = self._starts[np.searchsorted(self._first_ids, run.first_id)].tolist()
         yield Stretch(self.name, "lengths", None, run.first_id, piece.lengths[run.sentences])
         yield Stretch(self.name, "tags", None, position, piece.tags[run.positions])
+        terms = piece.bags.entries[run.entries] if piece.bags.exist else run.positions
         for number, table in enumerate(self._tables):
-            stored = table.stored_numbers[piece.row_numbers[number, run.entries]]
+            stored = table.stored_numbers[piece.row_numbers[number, terms]]
             yield Stretch(self.name, "rows", number, entry, stored)
         if piece.bags.exist:
             stops = piece.bags.bounds[1:][run.positions] - run.entries.start + entry
             yield Stretch(self.name, "bag_stops", None, position, stops)
-            yield Stretch(self.name, "amounts", None, entry, piece.bags.amounts[run.entries])
+            yield Stretch(self.name, "amounts", None, entry, piece.bags.amounts[terms])
 
     def _outline(self) -> I64:
         """Each run's first sentence, and its numbers of sentences, positions and entries."""

@@ -9,8 +9,9 @@ import numpy as np
 from memm_mpi.arrays import I64, U32, U32x2, bounds_of
 from memm_mpi.corpus.shard import PIECE
 from memm_mpi.dataset import Dataset
+from memm_mpi.features.bags import Bags
 from memm_mpi.features.examples import ExamplePiece, Examples
-from memm_mpi.features.hashing import Numbering, keys_of
+from memm_mpi.features.hashing import Numbering, distinct, keys_of
 from memm_mpi.features.rows import new_rows
 from memm_mpi.parallel.communicator import Communicator
 from memm_mpi.parallel.routing import Routes
@@ -42,10 +43,12 @@ class _Slice:
 
         def renumber() -> Spool[ExamplePiece]:
             pieces: Spool[ExamplePiece] = scratch.spool()
-            for piece in self._pieces(first, stop, tokens_before):
+            for piece in map(_with_terms_shared, self._pieces(first, stop, tokens_before)):
                 for table, numbers in enumerate(piece.row_numbers):
                     stored = numbers.copy()
                     firsts = numberings[table].add(keys_of(stored[:, None]), stored != 0, numbers)
+                    if piece.bags.exist:
+                        numberings[table].recount(numbers, piece.bags.uses())
                     used[table].append(stored[firsts] - 1)
                 pieces.append(piece)
             return pieces
@@ -99,3 +102,13 @@ class _Slice:
     def _each(self, work: Callable[[], T]) -> T:
         """Damage that one rank finds stops them all."""
         return self._comm.each(reporting_damage(self._path)(work))
+
+
+def _with_terms_shared(piece: ExamplePiece) -> ExamplePiece:
+    """A store spells out each entry of a bag. In memory, those that are alike share a term."""
+    if not piece.bags.exist:
+        return piece
+    bounds, _, amounts = piece.bags
+    terms = distinct(keys_of(np.column_stack([piece.row_numbers[0], amounts.view(np.uint32)])))
+    bags = Bags(bounds, terms.numbers - 1, amounts[terms.firsts])
+    return piece._replace(row_numbers=piece.row_numbers.take(terms.firsts, axis=1), bags=bags)

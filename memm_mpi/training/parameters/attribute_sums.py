@@ -8,6 +8,7 @@ import numpy as np
 from memm_mpi.arrays import F64, U16, U32, F64x2, U8x2, signed
 from memm_mpi.dataset import Dataset
 from memm_mpi.features.bags import Bags
+from memm_mpi.features.examples import ExamplePiece
 from memm_mpi.kernels import kernel
 from memm_mpi.parallel.communicator import Communicator
 
@@ -21,8 +22,10 @@ class Magnitudes(NamedTuple):
 
 def measure_amounts(dataset: Dataset, comm: Communicator) -> Magnitudes:
     sums = np.zeros((2, dataset.schema.columns.symbol_count))
-    for entries in _entries(dataset):
-        _add_magnitudes(entries, sums)
+    for symbols, piece in _with_symbols(dataset):
+        uses, amounts = piece.bags.uses(), piece.bags.amounts.astype(np.float64)
+        np.add.at(sums[0], symbols, uses * (amounts != 0))
+        np.add.at(sums[1], symbols, uses * amounts**2)
     return Magnitudes(*comm.allreduce(sums.reshape(-1)).reshape(2, -1))
 
 
@@ -32,40 +35,24 @@ def frequent_pairs(dataset: Dataset, min_freq: float, comm: Communicator) -> U8x
     bits = []
     for first in range(0, tags, _TAGS_AT_ONCE):
         sums = np.zeros((symbols, min(_TAGS_AT_ONCE, tags - first)))
-        for entries in _entries(dataset):
-            _add_by_tag(entries, first, sums)
+        for by_term, piece in _with_symbols(dataset):
+            _add_by_tag(by_term, piece.bags, piece.tags, first, sums)
         totals = comm.allreduce(sums.reshape(-1)).reshape(sums.shape)
         bits.append(np.packbits(totals >= min_freq, axis=1))
     return np.hstack(bits)
 
 
-class _Entries(NamedTuple):
-    symbols: U32  # By row number.
-    row_numbers: U32
-    bags: Bags
-    tags: U16
-
-
-def _entries(dataset: Dataset) -> Iterator[_Entries]:
-    symbols = np.append(np.uint32(0), dataset.train.rows[0]["value"])
-    for piece in dataset.train.pieces:
-        yield _Entries(symbols, piece.row_numbers[0], piece.bags, piece.tags)
+def _with_symbols(dataset: Dataset) -> Iterator[tuple[U32, ExamplePiece]]:
+    """Each piece, after the symbols of its terms."""
+    symbols = dataset.train.rows[0]["value"][:, 0]
+    return ((symbols[piece.row_numbers[0] - 1], piece) for piece in dataset.train.pieces)
 
 
 @kernel
-def _add_magnitudes(entries: _Entries, sums: F64x2) -> None:
-    for entry in range(len(entries.row_numbers)):
-        symbol = entries.symbols[entries.row_numbers[entry]]
-        amount = np.float64(entries.bags.amounts[entry])
-        sums[0, symbol] += amount != 0
-        sums[1, symbol] += amount * amount
-
-
-@kernel
-def _add_by_tag(entries: _Entries, first_tag: int, sums: F64x2) -> None:
-    bounds, amounts = entries.bags
-    for i in range(len(entries.tags)):
-        tag = signed(entries.tags[i]) - first_tag
+def _add_by_tag(symbols: U32, bags: Bags, tags: U16, first_tag: int, sums: F64x2) -> None:
+    for i in range(len(tags)):
+        tag = signed(tags[i]) - first_tag
         if 0 <= tag < sums.shape[1]:
-            for entry in range(bounds[i], bounds[i + 1]):
-                sums[entries.symbols[entries.row_numbers[entry]], tag] += amounts[entry]
+            for entry in range(bags.bounds[i], bags.bounds[i + 1]):
+                term = bags.entries[entry]
+                sums[symbols[term], tag] += bags.amounts[term]
