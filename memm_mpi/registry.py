@@ -4,7 +4,7 @@ They are listed here, apart from their code, so that `--help` need not import an
 """
 
 # memm_mpi.corpus.formats. A file is in the first format that fits it.
-FORMATS = ("partial", "conllu", "columns", "inline", "pos", "delimited", "words")
+FORMATS = ("partial", "conllu", "columns", "inline", "pos", "delimited", "words", "crfsuite")
 
 # memm_mpi.features.text: the providers of columns for segmentation.
 TEXT_COLUMNS = ("characters", "known_words", "listed_words")

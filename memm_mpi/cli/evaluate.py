@@ -10,7 +10,7 @@ from memm_mpi.cli.output import json_line, open_output, say
 from memm_mpi.cli.score_tables import comparison_tables, score_tables
 from memm_mpi.cli.segment import make_segmenter
 from memm_mpi.errors import InputError
-from memm_mpi.settings import flag
+from memm_mpi.settings import Settings, flag
 
 if TYPE_CHECKING:
     from memm_mpi import Model
@@ -35,7 +35,8 @@ _NEEDS_TAGS = "--pos needs parts of speech, as word/POS or CoNLL-U"
 @click.option(
     "--task",
     type=click.Choice(registry.TASKS),
-    help="What --predicted holds: spaced words (the default), or columns that end in a tag.",
+    help="What --predicted holds: spaced words (the default), columns that end in a tag, or for"
+    " ready-made attributes a label a line.",
 )
 @click.option(
     "--vocabulary",
@@ -84,6 +85,8 @@ def evaluate(
         raise click.UsageError("Give either -m MODEL or --predicted FILE.")
     if len(model_paths) > 2:
         raise click.UsageError("Give -m once to score a model, or twice to compare two.")
+    if task or not model_paths:
+        task = Settings(task=task, format=format).task  # The format may imply it.
     if not model_paths and predicted is None and task not in (None, "segment"):
         raise click.UsageError(f"--task {task} needs -m MODEL or --predicted FILE.")
     if predicted and len(gold) > 1:
@@ -102,7 +105,7 @@ def evaluate(
         _refuse_flags(segmenting, "-m with a segmentation model")
 
     known = _vocabulary(vocabulary, models[0] if models else None)
-    reading: dict[str, Any] = {"format": format, "encoding": encoding}
+    reading: dict[str, Any] = {"format": kind.format_of_files(format), "encoding": encoding}
     if len(models) == 2:
         comparison = Comparison(kind.scorer(known), kind.scorer(known))
         for answers in _answers(gold, models, pos, reading, segmenting):

@@ -28,7 +28,8 @@ _SOURCES_SHOWN = 3
 @click.option(
     "--explain",
     metavar="TEXT",
-    help="Each character's tag, and why. For a tagger, tokens as in 'the/DT lake/NN'.",
+    help="Each character's tag, and why. For a tagger, tokens as in 'the/DT lake/NN', or"
+    " lines of ready-made attributes.",
 )
 @click.option("--dump", is_flag=True, help="Every weight that is not zero, as TSV.")
 @click.option("--plot", metavar="FILE.png", help="Draw the run and the transitions.")

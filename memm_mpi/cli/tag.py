@@ -18,6 +18,12 @@ if TYPE_CHECKING:
 @click.option("--raw", is_flag=True, help="Read raw text, and write its entities as JSON lines.")
 @options.nbest
 @click.option("--probabilities", is_flag=True, help="Write each tag as TAG/PROBABILITY.")
+@click.option(
+    "--format",
+    "format",
+    type=click.Choice(["columns", "crfsuite"]),
+    help="The input's format, which the model implies.",
+)
 @options.encoding
 def tag(
     files: tuple[str, ...],
@@ -26,11 +32,13 @@ def tag(
     raw: bool,
     nbest: int | None,
     probabilities: bool,
+    format: str | None,
     encoding: str,
 ) -> None:
     """Append a predicted tag to each row of a column file, as crf_test does.
 
-    Reads standard input if there is no FILE. The rows may still end in their gold tag.
+    Reads standard input if there is no FILE. The rows may still end in their gold tag. A model of
+    ready-made attributes reads CRFsuite's format, and writes one tag a line.
 
     \b
     Example:
@@ -42,11 +50,14 @@ def tag(
 
     if raw and (nbest is not None or probabilities):
         raise click.UsageError("--raw takes no --nbest or --probabilities.")
+    if raw and format:
+        raise click.UsageError("--raw takes no --format.")
     refuse_overwriting(output, [model])
     refuse_feeding_back(output, files)
     if nbest is not None:
         check_nbest(nbest)
     loaded, sources = Model.load(model), files or ("-",)
+    loaded.schema.task.format_of_files(format)
     if raw:
         _find_entities(loaded, sources, output, encoding)
     else:
@@ -79,11 +90,11 @@ def _tag_rows(
 ) -> None:
     from memm_mpi import Tagger
     from memm_mpi.cli.answers import answer_in_turn, answer_on_ranks, write_answers
-    from memm_mpi.cli.tag_forms import ColumnFile, TagForm
-    from memm_mpi.decoding.row_check import warn_if_running_text
+    from memm_mpi.cli.tag_forms import LabelForm, TagForm
 
-    form = TagForm(Tagger(model), nbest, probabilities)
-    files_read = [ColumnFile(source, encoding, model.schema.columns.width) for source in sources]
+    kind = LabelForm if model.schema.columns.has_bags else TagForm
+    form = kind(Tagger(model), nbest, probabilities)
+    files_read = [form.read(source, encoding, model) for source in sources]
 
     pool = rank_pool(sources)
     if pool.comm.size == 1:
@@ -94,4 +105,4 @@ def _tag_rows(
     with open_output(output) as stream:
         for file in files_read:
             write_answers(next(outputs), stream)
-            warn_if_running_text(model, file.opening, file.name)
+            form.warn_if_odd(file, model)

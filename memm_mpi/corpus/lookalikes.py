@@ -5,7 +5,7 @@ import string
 from collections import Counter
 from typing import NamedTuple
 
-from memm_mpi.corpus.opening import Opening, most
+from memm_mpi.corpus.opening import Opening, most, warn
 
 # Mean word lengths that only clauses reach. Real Chinese and Japanese corpora are near 1.7,
 # and alphabetic ones near 5.
@@ -20,12 +20,16 @@ _COMPOUND_JOINT = re.compile(f"(?<=[{_LATIN}])[-_](?=[{_LATIN}])")
 _MANY, _NEARLY_ALL = 40, 0.85
 _FEW, _SAMPLE = 5, 2000
 _OVERRIDE = "or give --format words if these are the words"
+_TAG_FIRST = "a column file with the tag first; put it in the last column"
+_AS_CRFSUITE = "--format crfsuite if the rest are ready-made attributes"
+_ATTRIBUTE = re.compile(".[=:].")
 
 
 class _Lookalike(NamedTuple):
     line: str  # A pattern for a whole line.
     what: str
     fraction: float = 0.5  # Of the opening lines, which must be exceeded.
+    override: str = "--format"
 
 
 _LOOKALIKES = (
@@ -49,23 +53,28 @@ _LOOKALIKES = (
         r'"[^\t]+"(\t"[^\t]+")+',
         "a column file with quotes around every field; save it without them",
     ),
-    _Lookalike(
-        r"[BMIESO?]\s+[^\x00-\x7f]|[BMIES]-[A-Z]+\s.+",
-        "a column file with the tag first; put it in the last column",
-    ),
-    _Lookalike(
-        r"[BI]-[A-Z]+\s.+",
-        "a column file with the tag first; put it in the last column",
-        fraction=0.05,
-    ),
+    _Lookalike(r"[BMIESO?]\s+[^\x00-\x7f]|[BMIES]-[A-Z]+\s.+", _TAG_FIRST, override=_AS_CRFSUITE),
+    _Lookalike(r"[BI]-[A-Z]+\s.+", _TAG_FIRST, fraction=0.05, override=_AS_CRFSUITE),
 )
 
 
 def refuse_other_formats(opening: Opening) -> None:
     lines = [line.strip() for line in opening.lines]
-    for pattern, what, fraction in _LOOKALIKES:
+    for pattern, what, fraction, override in _LOOKALIKES:
         if most(map(re.compile(pattern).fullmatch, lines), fraction):
-            raise opening.refusal(f"{what}, or give --format")
+            raise opening.refusal(f"{what}, or give {override}")
+
+
+def warn_of_attributes(opening: Opening) -> None:
+    """With labels that mark no chunks, a file of CRFsuite's may pass for words or columns."""
+
+    def has_attributes(line: str) -> bool:
+        fields = [bool(_ATTRIBUTE.search(field)) for field in line.strip().split("\t")]
+        return not fields[0] and fields[-1] and most(fields[1:])
+
+    if most(map(has_attributes, opening.lines)):
+        cause = "if this is a label and then ready-made attributes, give --format crfsuite"
+        warn(opening.source, min(opening.numbered), cause)
 
 
 def require_words(opening: Opening, sentences: list[list[str]]) -> None:

@@ -106,9 +106,10 @@ class CorpusReader:
 
     def _collect_two_tags(self, block: Block) -> None:
         """Parse only until a second tag shows, which is nearly always in the opening lines."""
-        if self.needs_tags and len(self.tags) < 2:
+        parse = FORMATS[block.format].parse_with_tags
+        if parse and self.needs_tags and len(self.tags) < 2:
             with suppress(InputError):  # Whoever parses the block reports it, in its turn.
-                self.tags.update(parse_tagged(block).tag_names())
+                self.tags.update(parse(block).tag_names())
 
     def _describe(self, name: str, line: int, text: str) -> Block:
         """A file's opening lines as a block, with the settings that they decide."""
@@ -119,7 +120,7 @@ class CorpusReader:
         named = None if is_partial else self.format
         opening = Opening(name, self.needs_tags, lines, not named, self.allow_raw_text, is_partial)
         format = FORMATS[named] if named else detect_format(opening)
-        if self.needs_tags and not format.parse_tagged:
+        if self.needs_tags and not format.parse_with_tags:
             raise InputError(
                 f"{name}: no tags found; tagging learns from column files, word/POS and CoNLL-U"
             )

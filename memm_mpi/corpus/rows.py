@@ -54,7 +54,7 @@ def read_token_rows(
     `widths` are those the caller can use. They settle whether a space between tabs separates.
     """
     width, tabbed = 0, False
-    for first_line, lines in _paragraphs(source, encoding):
+    for first_line, lines in read_paragraphs(source, encoding):
         if _is_odd_document_start(lines, (width,) if width else widths):
             first_line, lines = first_line + 1, lines[1:]
             if not lines:
@@ -82,7 +82,8 @@ def _is_odd_document_start(lines: list[str], widths: Collection[int]) -> bool:
     return bool(widths) and len(lines[0].split()) not in widths
 
 
-def _paragraphs(source: Source, encoding: str) -> Iterator[tuple[int, list[str]]]:
+def read_paragraphs(source: Source, encoding: str) -> Iterator[tuple[int, list[str]]]:
+    """Each run of lines that are not blank, with its first line's number."""
     lines: list[str] = []
     for number, line in read_lines(source, encoding):
         if line.strip():

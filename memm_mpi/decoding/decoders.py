@@ -1,12 +1,14 @@
 """`Segmenter` and `Tagger` with what the commands need besides, which is not public."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from memm_mpi.arrays import U32x2, to_codes
-from memm_mpi.corpus import Segmented, Tagged, join_words
+from memm_mpi.arrays import I64, F32x2, U32x2, bounds_of, to_codes
+from memm_mpi.corpus import Attributed, Segmented, Tagged, join_words
+from memm_mpi.corpus.attribute_lines import as_item
 from memm_mpi.corpus.tagged_words import TaggedWords
 from memm_mpi.decoding.ranked_cuts import ranked_cuts
 from memm_mpi.decoding.segmenter import Segmenter
@@ -15,7 +17,7 @@ from memm_mpi.decoding.word_lattice import WordLattice
 from memm_mpi.errors import InputError
 from memm_mpi.lattice.sentence import Lattice
 
-# For each sentence, the gold's and the model's. Tags are followed by their tokens.
+# For each sentence, the gold's and the model's. Tags are followed by their tokens, if known.
 Answers = Iterator[tuple[list[str], ...]]
 
 
@@ -91,7 +93,29 @@ class TokenDecoder(Tagger):
         return Trace(text.split(), columns, self._lattice(tokens))
 
 
-DECODERS: dict[str, type[TextDecoder] | type[TokenDecoder]] = {
+class AttributeDecoder(Tagger):
+    def answers(self, gold: Attributed, source: str) -> Answers:
+        terms = list(zip(gold.names, gold.amounts.tolist(), strict=True))
+        entries = [*map(terms.__getitem__, gold.entries.tolist())]
+        items = [as_item(entries[token]) for token in _runs(gold.sizes)]
+        sentences = _runs(gold.lengths)
+        tags = self.tag_batch(items[sentence] for sentence in sentences)
+        return zip((gold.tags[sentence] for sentence in sentences), tags, strict=True)
+
+    def lattice(self, items: list[dict[str, float]]) -> Lattice:
+        return self._lattice(items)
+
+    def scores_by_attribute(self, item: dict[str, float]) -> F32x2:
+        """(attribute, tag): what each adds to the token's scores."""
+        return self._scorer.scores([{name: amount} for name, amount in item.items()])
+
+
+def _runs(sizes: I64) -> list[slice]:
+    return [slice(*ends) for ends in pairwise(bounds_of(sizes).tolist())]
+
+
+DECODERS: dict[str, type[TextDecoder | TokenDecoder | AttributeDecoder]] = {
     "segment": TextDecoder,
     "tag": TokenDecoder,
+    "attributes": AttributeDecoder,
 }

@@ -1,4 +1,4 @@
-"""Noticing running text where a tagger expects a column file.
+"""Noticing that a tagger was given another kind of file than it expects.
 
 Any line parses as a row: a raw sentence as one token, and spaced words as a token's columns.
 So the opening rows are compared with what the model was trained on.
@@ -6,13 +6,15 @@ So the opening rows are compared with what the model was trained on.
 
 import warnings
 from collections import Counter
-from collections.abc import Sequence
-from itertools import compress
+from collections.abc import Iterable, Sequence
+from itertools import compress, starmap
 from statistics import fmean
 
 import numpy as np
 
 from memm_mpi import limits
+from memm_mpi.corpus.attribute_lines import Term, parse_term, read_tokens
+from memm_mpi.features.attribute_columns import AttributeColumns
 from memm_mpi.features.padding import PAD
 from memm_mpi.features.token_columns import TokenColumns
 from memm_mpi.model import Model
@@ -38,13 +40,37 @@ def warn_if_running_text(model: Model, rows: Sequence[Sequence[str]], source: st
             return "its feature columns hold values that training never saw"
         return None
 
-    for cause, count in Counter(filter(None, map(oddity, rows))).most_common(1):
-        if 2 * count > len(rows):
-            warnings.warn(
-                f"{source} may be running text: {cause}."
-                " Give one token on each line, and a blank line after each sentence",
-                stacklevel=2,
-            )
+    if cause := _of_most(map(oddity, rows)):
+        warnings.warn(
+            f"{source} may be running text: {cause}."
+            " Give one token on each line, and a blank line after each sentence",
+            stacklevel=2,
+        )
+
+
+def warn_if_not_attributes(model: Model, lines: Sequence[str], source: str) -> None:
+    """The same for a model of ready-made attributes."""
+    known, tags = set(_symbols(model)), set(model.schema.tags)
+
+    def oddity(label: str, terms: list[Term]) -> str | None:
+        if not any(name in known for name, _ in terms):
+            return "most of its first tokens have no attribute that the model knows"
+        if label not in tags and label.replace("\\:", ":") in known:
+            return "its first field is taken for a label, but holds attributes"
+        return None
+
+    tokens = filter(None, read_tokens(source, enumerate(lines, 1), parse_term, labelled=False))
+    if cause := _of_most(starmap(oddity, tokens)):
+        warnings.warn(
+            f"{source} may not be in CRFsuite's format: {cause}."
+            " Give each token a line: a label or nothing, and then a tab before each attribute",
+            stacklevel=2,
+        )
+
+
+def _of_most(oddities: Iterable[str | None]) -> str | None:
+    counts = Counter(oddities)
+    return next((each for each, count in counts.items() if 2 * count > counts.total()), None)
 
 
 def known_tokens(model: Model) -> set[str]:
@@ -62,5 +88,5 @@ def _known_values(model: Model, column: str) -> set[str]:
 
 
 def _symbols(model: Model) -> list[str]:
-    assert isinstance(model.schema.columns, TokenColumns)
+    assert isinstance(model.schema.columns, TokenColumns | AttributeColumns)
     return model.schema.columns.symbols

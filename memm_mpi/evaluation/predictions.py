@@ -85,6 +85,11 @@ def score_tag_prediction(
     return notes
 
 
+def refuse_sharing_standard_input(gold: Source, predicted: Source) -> None:
+    if gold == predicted == "-":
+        raise InputError("the gold text and the prediction cannot both come from standard input")
+
+
 def _read_pairs(
     gold: Source,
     predicted: Source,
@@ -94,8 +99,7 @@ def _read_pairs(
     predicted_encoding: str | None,
 ) -> tuple[list[_Pair], list[str]]:
     gold_name, name = name_of(gold), name_of(predicted)
-    if gold == predicted == "-":
-        raise InputError("the gold text and the prediction cannot both come from standard input")
+    refuse_sharing_standard_input(gold, predicted)
     # A prediction is rarely in the gold file's format unless that is the one taggers write.
     own_format = format if format == ("columns" if needs_tags else "words") else None
     truths = list(

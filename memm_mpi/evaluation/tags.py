@@ -46,6 +46,7 @@ class TagScorer:
         self._gold: list[tuple[str, ...]] = []
         self._predicted: list[tuple[str, ...]] = []
         self._mistaken: dict[int, Sequence[str]] = {}  # Tokens, by the number of their sentence.
+        self._has_tokens = False
 
     def add(
         self, gold: list[str], predicted: list[str], tokens: Sequence[str] = ()
@@ -53,6 +54,7 @@ class TagScorer:
         """Score two taggings of one sentence. With its tokens, wrong chunks can be quoted."""
         if len(gold) != len(predicted):
             raise InputError(f"{len(predicted)} predicted tags for {len(gold)} tokens")
+        self._has_tokens |= bool(tokens)
         if tokens and gold != predicted:
             self._mistaken[len(self._gold)] = tokens
         self._pairs.update(zip(gold, predicted, strict=True))
@@ -93,7 +95,7 @@ class TagScorer:
 
     def commonest_wrong_chunks(self, n: int) -> dict[str, list[dict[str, Any]]]:
         """The gold's chunks that were `missed`, and the prediction's that are `spurious`."""
-        if not (tags := self._chunk_tags()):
+        if not (self._has_tokens and (tags := self._chunk_tags())):
             return {}
         labels = LabelSet(tuple(tags))
         tokens = [token for each in self._mistaken.values() for token in (*each, "")]

@@ -1,7 +1,7 @@
 """Giving each token a tag, from attributes that the user has made. The model is CRFsuite's."""
 
 from memm_mpi.corpus import Attributed, parse_attributed
-from memm_mpi.evaluation import TagScorer, score_tag_prediction
+from memm_mpi.evaluation import TagScorer, score_label_prediction
 from memm_mpi.features.attribute_columns import COLUMN, AttributeColumns
 from memm_mpi.features.templates import Atom, Template, TemplateSet
 from memm_mpi.tasks.task import Task
@@ -25,5 +25,5 @@ TASK = Task(
     default_model_type="crf",
     temperatures={},
     scorer=lambda vocabulary: TagScorer(),
-    score_file=score_tag_prediction,
+    score_file=score_label_prediction,
 )

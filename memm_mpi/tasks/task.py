@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
-from memm_mpi.corpus import Block
+from memm_mpi.corpus import FORMATS, Block
 from memm_mpi.corpus.shard import Sentences
+from memm_mpi.errors import InputError
 from memm_mpi.features.columns import Columns
 from memm_mpi.features.templates import TemplateSet
 
@@ -41,6 +42,16 @@ class Task:
         """What makes a model's probabilities mean what they say."""
         base, per_margin = self.temperatures.get(model_type, (1.0, 0.0))
         return templates.temperature or base + per_margin * templates.margin
+
+    def format_of_files(self, asked: str | None) -> str | None:
+        """Given `--format`. None leaves it to be detected."""
+        if self.format and asked not in (None, self.format):
+            raise InputError(f"--task {self.name} reads only --format {self.format}, not {asked}")
+        if asked and not self.format and FORMATS[asked].parse_attributed:
+            raise InputError(
+                f"--format {asked} has attributes, and no text: it is only for --task attributes"
+            )
+        return asked or self.format
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _named, (self.name,)

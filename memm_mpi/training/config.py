@@ -72,6 +72,7 @@ def choose_task(settings: Settings, init: InitialModel | None) -> Task:
     if not init:
         return TASKS[settings.task or "segment"]
     task = init.schema.task
+    task.format_of_files(settings.format)  # It may have implied the task, so it is blamed first.
     if settings.task not in (None, task.name):
         raise InputError(f"--task {settings.task} differs from the task of {settings.init}")
     if task.needs_tags and not settings.task:
@@ -176,9 +177,10 @@ def _labels(corpus: FromCorpus, init: InitialModel | None) -> LabelSet:
     if any("\n" in tag for tag in corpus.tags):
         raise InputError("a token or tag may not hold a line break")
     if len(corpus.tags) > limits.TAGS:
+        place = "first field" if corpus.task.columns.has_bags else "last column"
         raise InputError(
             f"the corpus has {len(corpus.tags):,} tags and the limit is {limits.TAGS}."
-            " Is the tag the last column?"
+            f" Is the tag the {place}?"
         )
     if not init:
         return LabelSet(corpus.task.labels or tuple(sorted(corpus.tags)))

@@ -7,7 +7,7 @@ from memm_mpi.corpus.attributed import Attributed
 from memm_mpi.corpus.block import Block
 from memm_mpi.corpus.formats import columns
 from memm_mpi.corpus.formats.format import Format
-from memm_mpi.corpus.lookalikes import refuse_other_formats
+from memm_mpi.corpus.lookalikes import refuse_other_formats, warn_of_attributes
 from memm_mpi.corpus.opening import Opening
 from memm_mpi.corpus.segmented import Segmented
 from memm_mpi.corpus.tagged import Tagged
@@ -19,6 +19,7 @@ FORMATS: dict[str, Format] = {
 
 def detect_format(opening: Opening) -> Format:
     refuse_other_formats(opening)
+    warn_of_attributes(opening)
     format = next(format for format in FORMATS.values() if format.fits(opening))
     # A tagger cannot use bare words, so there an even table is columns whatever its tags are.
     if opening.needs_tags and not format.parse_tagged and columns.is_even_table(opening):
@@ -27,7 +28,9 @@ def detect_format(opening: Opening) -> Format:
 
 
 def parse_segmented(block: Block) -> Segmented:
-    return FORMATS[block.format].parse_segmented(block)
+    if parse := FORMATS[block.format].parse_segmented:
+        return parse(block)
+    raise block.error(block.first_line, f"--format {block.format} has attributes, and no text")
 
 
 def parse_tagged(block: Block) -> Tagged:

@@ -23,10 +23,15 @@ class Format:
     sentence_end: re.Pattern[str]
     #: Fills in the settings that all the file's blocks share. It may refuse the file, or warn.
     settle: Callable[[Opening, Block], Block]
-    parse_segmented: Callable[[Block], Segmented]
+    #: None if the format has no text.
+    parse_segmented: Callable[[Block], Segmented] | None
     #: None if the format has no tags.
     parse_tagged: Callable[[Block], Tagged] | None = None
     #: A quick search for a line that deserves a warning, and why. A file's first is reported.
     find_doubt: Callable[[Block], tuple[int, str] | None] = lambda block: None
     #: None if the format has no ready-made attributes.
     parse_attributed: Callable[[Block], Attributed] | None = None
+
+    @property
+    def parse_with_tags(self) -> Callable[[Block], Tagged | Attributed] | None:
+        return self.parse_tagged or self.parse_attributed

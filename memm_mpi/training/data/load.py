@@ -137,7 +137,8 @@ class Loader:
         return Extractor(self.comm, self.threads, self.scratch).with_held_out(dataset, shard)
 
     def _read_files(self, paths: Sequence[Source], task: Task) -> Text:
-        format, encoding = self.settings.format or task.format, self.settings.encoding or "utf-8"
+        format = task.format_of_files(self.settings.format)
+        encoding = self.settings.encoding or "utf-8"
         reader = CorpusReader(
             paths, needs_tags=task.needs_tags, format=format, encoding=encoding, allow_unknown=True
         )
