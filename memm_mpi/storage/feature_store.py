@@ -144,7 +144,8 @@ class StoredPart:
         possible = [UNKNOWN] if self._schema.task.needs_tags else LABELS
         if not np.isin(unknown, possible).all() or (tags[~is_token] != NO_TAG).any():
             raise ValueError("its tags do not match its sentences")
-        bags, span = self._bags(span) if self._schema.columns.has_bags else (NO_BAGS, span)
+        has_bags = self._schema.columns.has_bags
+        bags, span = self._bags(span, is_token) if has_bags else (NO_BAGS, span)
         row_numbers = np.empty((len(self._rows), span.stop - span.start), np.uint32)
         for table, stored in enumerate(self._rows):
             row_numbers[table] = stored[span]
@@ -155,12 +156,15 @@ class StoredPart:
             row_numbers, tags, lengths, np.arange(first, first + len(lengths)), bags
         )
 
-    def _bags(self, positions: slice) -> tuple[Bags, slice]:
+    def _bags(self, positions: slice, is_token: Array) -> tuple[Bags, slice]:
         """Also returns where their entries lie."""
         before = self._bag_stops[positions.start - 1] if positions.start else 0
         bounds = np.append(np.int64(before), self._bag_stops[positions])
         if (np.diff(bounds) < 0).any() or bounds.min() < 0 or bounds[-1] > self.sizes.entries:
             raise ValueError("its tokens' numbers of attributes are impossible")
+        leaves_some = positions.stop == self.sizes.positions and bounds[-1] < self.sizes.entries
+        if leaves_some or np.diff(bounds)[~is_token].any():
+            raise ValueError("some of its attributes belong to no token")
         entries = slice(int(bounds[0]), int(bounds[-1]))
         amounts = np.asarray(self._amounts[entries], np.float32)
         if not (np.abs(amounts) <= np.float32(limits.AMOUNT)).all():
