@@ -12,8 +12,9 @@ from memm_mpi.arrays import U32x2, bounds_of
 from memm_mpi.corpus import Attributed
 from memm_mpi.corpus.shard import Piece
 from memm_mpi.errors import InputError
+from memm_mpi.features.archive import Archive
 from memm_mpi.features.bags import Bags
-from memm_mpi.features.columns import Archive, Columns, Deriver, TrainingText
+from memm_mpi.features.columns import Columns, Deriver, TrainingText
 from memm_mpi.features.lexicon import WordList
 from memm_mpi.features.padding import token_mask
 from memm_mpi.features.spelled import UNSEEN

@@ -58,9 +58,6 @@ class Layout:
         rows = np.arange(len(self.batches[batch]) + 1)
         return self._first_cells[batch] + self.widths[batch] * rows
 
-    def row_bounds(self, batch: int) -> I64:
-        return self.offsets(self.row_cells(batch))
-
     def offsets(self, cells: I64) -> I64:
         if self.is_sparse:
             return self.sparse.bounds[cells].astype(np.int64)

@@ -2,26 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol, Self
+from typing import NamedTuple, Self
 
-from memm_mpi.arrays import Array, U32x2
+from memm_mpi.arrays import U32x2
 from memm_mpi.corpus.shard import Piece, Shard
+from memm_mpi.features.archive import Archive
 from memm_mpi.features.bags import NO_BAGS, Bags
 from memm_mpi.features.lexicon import WordList
 from memm_mpi.parallel.communicator import Communicator
 from memm_mpi.threads import Threads
 
 Deriver = Callable[[Piece], U32x2]
-
-
-class Archive(Protocol):
-    """Named arrays in a model or a feature store. A ValueError means that the file is damaged."""
-
-    def __contains__(self, name: str) -> bool: ...
-    def read(self, name: str, dtype: Any, *shape: int | None) -> Array: ...
-    def read_strings(self, name: str) -> list[str]: ...
-    def write(self, name: str, array: Array) -> None: ...
-    def write_strings(self, name: str, strings: Sequence[str]) -> None: ...
 
 
 class TrainingText(NamedTuple):

@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from memm_mpi.arrays import U32, to_codes, to_text
+from memm_mpi.features.archive import Archive
 from memm_mpi.features.characters import FULL_WIDTH, fold_width
 
 
@@ -36,8 +37,14 @@ class Folding:
         widths = {code: fold_width(code) for code in FULL_WIDTH}
         return widths | str.maketrans(self.sources, self.targets)
 
+    def save(self, archive: Archive) -> None:
+        archive.write_strings("folding", [self.sources, self.targets])
+
     @classmethod
-    def from_saved(cls, sources: str, targets: str) -> "Folding":
+    def load(cls, archive: Archive) -> "Folding | None":
+        if "folding" not in archive:
+            return None
+        sources, targets = archive.read_strings("folding")
         if not len(set(sources)) == len(sources) == len(targets):
             raise ValueError("its folding does not give each character one reading")
         return cls(sources, targets)

@@ -12,7 +12,8 @@ from memm_mpi import limits
 from memm_mpi.arrays import U32x2, bounds_of
 from memm_mpi.corpus import Tagged
 from memm_mpi.corpus.shard import Piece
-from memm_mpi.features.columns import Archive, Deriver, TrainingText
+from memm_mpi.features.archive import Archive
+from memm_mpi.features.columns import Deriver, TrainingText
 from memm_mpi.features.gazetteer import NAMES, Gazetteer
 from memm_mpi.features.lexicon import WordList
 from memm_mpi.features.padding import PAD, token_mask

@@ -14,8 +14,9 @@ import numpy as np
 from memm_mpi.arrays import U32, U32x2
 from memm_mpi.corpus import Tagged
 from memm_mpi.errors import InputError
+from memm_mpi.features.archive import Archive
 from memm_mpi.features.characters import CLASSES, class_table
-from memm_mpi.features.columns import Archive, Columns, Deriver, TrainingText
+from memm_mpi.features.columns import Columns, Deriver, TrainingText
 from memm_mpi.features.folding import WIDTH_ONLY, Folding
 from memm_mpi.features.lexicon import WordList
 from memm_mpi.features.padding import PAD, token_mask
@@ -191,11 +192,8 @@ class TokenColumns(Columns):
     def save(self, archive: Archive) -> None:
         archive.write_strings("symbols", self.symbols)
         if self.folding is not None:
-            archive.write_strings("folding", [self.folding.sources, self.folding.targets])
+            self.folding.save(archive)
 
     @classmethod
     def load(cls, archive: Archive, width: int) -> Self:
-        folding = None
-        if "folding" in archive:
-            folding = Folding.from_saved(*archive.read_strings("folding"))
-        return cls(width, archive.read_strings("symbols"), folding)
+        return cls(width, archive.read_strings("symbols"), Folding.load(archive))

@@ -28,12 +28,13 @@ from memm_mpi.training.data.store import write_store
 from memm_mpi.training.finish import SpreadModel
 from memm_mpi.training.initial_model import InitialModel, load_initial_model
 from memm_mpi.training.objective.objective import Objective
-from memm_mpi.training.optimise.checkpoints import check_destination, has_sentence_folds
+from memm_mpi.training.optimise.checkpoints import check_destination
 from memm_mpi.training.optimise.minimise import minimise
 from memm_mpi.training.optimise.stopping import Monitor, Progress
 from memm_mpi.training.optimise.validation import Validation
 from memm_mpi.training.pos import Stage, load_both
 from memm_mpi.training.record import describe_run
+from memm_mpi.training.resumed import old_ways_of
 from memm_mpi.training.room import require_room_for_model
 from memm_mpi.training.setup import set_up
 from memm_mpi.training.transitions import settle_transitions
@@ -75,9 +76,10 @@ class Job:
 
     def _train(self, corpus: Corpus | Sentences, path: File | None) -> SpreadModel:
         clock = Clock()
-        sentence_folds, init = self.comm.from_root(self._check_checkpoints), self._init()
+        self.comm.from_root(self._check_checkpoints)
+        old_ways, init = self.comm.from_root(lambda: old_ways_of(self.settings)), self._init()
         with self._threads() as threads, Scratch(self.settings.scratch) as scratch:
-            loader = Loader(self.settings, init, self.comm, threads, scratch, sentence_folds)
+            loader = Loader(self.settings, init, self.comm, threads, scratch, old_ways)
             if self.settings.task == "pos":
                 stages = load_both(loader, corpus)
             else:
@@ -131,13 +133,9 @@ class Job:
         path = self.settings.init
         return load_initial_model(path, self.comm) if path else None
 
-    def _check_checkpoints(self) -> bool:
-        """Returns whether the run to be resumed has the folds of format version 1."""
-        if not (path := self.settings.checkpoint):
-            return False
-        for each in filter(None, (path, self.settings.tagger_checkpoint)):
-            check_destination(each)
-        return self.settings.resume and has_sentence_folds(path)
+    def _check_checkpoints(self) -> None:
+        for path in filter(None, (self.settings.checkpoint, self.settings.tagger_checkpoint)):
+            check_destination(path)
 
     def _monitor(
         self,

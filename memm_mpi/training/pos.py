@@ -12,6 +12,7 @@ from memm_mpi.training.config import Config
 from memm_mpi.training.data.load import Loader, Text
 from memm_mpi.training.data.words import without_tags
 from memm_mpi.training.initial_model import InitialModel
+from memm_mpi.training.resumed import NEW_RUN
 
 Stage = tuple[Config, Dataset, InitialModel | None]
 
@@ -39,7 +40,9 @@ def load_both(loader: Loader, corpus: Any) -> list[Stage]:
     config, dataset = cutting.extract(words(tagged), TASKS["segment"], held_out and words(held_out))
     old_tagger = init.spread_tagger() if init else None
     for_tagger = _tagger_settings(settings, old_tagger, dataset.schema.columns.folds_traditional)
-    tagging = replace(loader, settings=for_tagger, init=old_tagger, folds_width=True)
+    tagging = replace(
+        loader, settings=for_tagger, init=old_tagger, old_ways=NEW_RUN, folds_width=True
+    )
     return [(config, dataset, init), (*tagging.extract(tagged, TASKS["tag"], held_out), old_tagger)]
 
 

@@ -22,6 +22,7 @@ def test_messages_grow_slowly():
     assert [most_messages(ranks) for ranks in (2, 8, 16, 64, 256, 4096)] == [2, 14, 20, 40, 76, 114]
 
 
+@pytest.mark.mpi
 @pytest.mark.slow
 def test_the_exchange_agrees_with_a_dense_sum():
     program = Path(__file__).parent / "programs" / "exchange.py"

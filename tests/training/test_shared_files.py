@@ -11,7 +11,7 @@ import pytest
 
 from tests.support import run
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.mpi, pytest.mark.slow]
 RANKS = 3
 SHARED = ["formats", "small files", "tags", "one tag", "doubts"]
 THROUGH_ROOT = ["gzip", "unshared", "namesake"]

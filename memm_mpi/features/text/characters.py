@@ -8,8 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from memm_mpi.arrays import F64, U32, U32x2, signed
+from memm_mpi.features.archive import Archive
 from memm_mpi.features.characters import CLASSES, class_table
-from memm_mpi.features.columns import Archive
 from memm_mpi.features.folding import WIDTH_ONLY, Folding, folding_table
 from memm_mpi.features.padding import PAD
 from memm_mpi.features.template_files import BIAS
@@ -67,13 +67,11 @@ class Characters(Provider):
 
     def save(self, archive: Archive) -> None:
         if self.folding:
-            archive.write_strings("folding", [self.folding.sources, self.folding.targets])
+            self.folding.save(archive)
 
     @classmethod
     def load(cls, archive: Archive) -> Self:
-        if "folding" not in archive:
-            return cls()
-        return cls(Folding.from_saved(*archive.read_strings("folding")))
+        return cls(Folding.load(archive) or WIDTH_ONLY)
 
 
 PROVIDER = Characters

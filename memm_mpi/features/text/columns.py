@@ -12,7 +12,8 @@ from memm_mpi import registry
 from memm_mpi.arrays import F64, U32, I64x2, U32x2, bounds_of
 from memm_mpi.corpus import Segmented
 from memm_mpi.corpus.shard import Piece
-from memm_mpi.features.columns import Archive, Columns, Deriver, TrainingText
+from memm_mpi.features.archive import Archive
+from memm_mpi.features.columns import Columns, Deriver, TrainingText
 from memm_mpi.features.folding import Folding
 from memm_mpi.features.lexicon import WordList
 from memm_mpi.features.padding import PAD, padded_bounds

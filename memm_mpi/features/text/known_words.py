@@ -2,7 +2,8 @@
 
 from typing import Self
 
-from memm_mpi.features.columns import Archive, TrainingText
+from memm_mpi.features.archive import Archive
+from memm_mpi.features.columns import TrainingText
 from memm_mpi.features.text.folds import Folds
 from memm_mpi.features.text.vocabulary import count_words
 from memm_mpi.features.text.word_columns import WordColumns

@@ -8,7 +8,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
 from typing import Any, ClassVar, Self
 
-from memm_mpi.features.columns import Archive, TrainingText
+from memm_mpi.features.archive import Archive
+from memm_mpi.features.columns import TrainingText
 from memm_mpi.features.folding import Folding
 from memm_mpi.features.text.folds import Folds
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from memm_mpi.arrays import F64, U32, I64x2, U32x2
 from memm_mpi.corpus import BMES
-from memm_mpi.features.columns import Archive
+from memm_mpi.features.archive import Archive
 from memm_mpi.features.folding import Folding
 from memm_mpi.features.lexicon import FACTS, Lexicon, WordList, compile_lexicon, mark_words
 from memm_mpi.features.text.folds import DROPPED

@@ -26,11 +26,7 @@ from memm_mpi.training.data.scatter import scatter_files, scatter_sentences
 from memm_mpi.training.data.split import hold_out
 from memm_mpi.training.data.store_slice import read_store
 from memm_mpi.training.initial_model import InitialModel
-from memm_mpi.training.optimise.checkpoints import (
-    has_sha256,
-    lacks_character_defaults,
-    lacks_margin,
-)
+from memm_mpi.training.resumed import NEW_RUN, OldWays
 
 _log = logging.getLogger(__name__)
 
@@ -47,7 +43,7 @@ class Loader:
     comm: Communicator
     threads: Threads
     scratch: Scratch = IN_MEMORY
-    sentence_folds: bool = False  # For a checkpoint of format version 1.
+    old_ways: OldWays = NEW_RUN
     folds_width: bool = False  # Whether a new tagger reads full-width ASCII as half-width.
 
     def load(self, corpus: Any, watched: Any = None) -> tuple[Config, Dataset]:
@@ -94,16 +90,21 @@ class Loader:
         if not tags:
             raise no_known_label("training", task)
         tokens = sum(comm.allgather(shard.token_count))
+        old, settings = self.old_ways, self.settings
+        is_default_tagger = task.name == "tag" and settings.templates in (None, "default")
+        may_differ_for_characters = not (self.init or old.no_character_defaults)
         source = FromCorpus(
             task,
             self._width(shard),
             tags,
             files[0]["form"],
-            self.sentence_folds,
+            old.sentence_folds,
             self.folds_width,
             tokens,
-            of_characters=self._may_choose_defaults(task) and self._holds_characters(shard),
-            drops_margin=task.name == "tag" and self._resumes_without_margin(),
+            of_characters=(
+                is_default_tagger and may_differ_for_characters and self._holds_characters(shard)
+            ),
+            drops_margin=is_default_tagger and old.no_margin,
         )
         config = comm.from_root(lambda: resolve(self.settings, self.init, source))
 
@@ -112,7 +113,7 @@ class Loader:
             shard, held_out = comm.each(partial(hold_out, shard, fraction, self.scratch))
         origin = Origin(files, [], shard.total, sum(comm.allgather(shard.token_count)))
         extractor = Extractor(comm, self.threads, self.scratch)
-        schema, train = extractor.learn_and_extract(config.schema, shard, self.sentence_folds)
+        schema, train = extractor.learn_and_extract(config.schema, shard, old.sentence_folds)
         dataset = Dataset(schema, origin, config.features, train)
         return config, dataset if held_out is None else extractor.with_held_out(dataset, held_out)
 
@@ -142,26 +143,12 @@ class Loader:
         reader = CorpusReader(
             paths, needs_tags=task.needs_tags, format=format, encoding=encoding, allow_unknown=True
         )
-        resumed = self.settings.checkpoint if self.settings.resume else None
-        needs_sha256 = self.comm.from_root(lambda: has_sha256(resumed)) if resumed else False
         shard, files = scatter_files(
-            reader, task, self.comm, self.threads, self.scratch, needs_sha256
+            reader, task, self.comm, self.threads, self.scratch, self.old_ways.sha256
         )
         for file in files:
             _log.info("Read %s as %s.", file["name"], file["form"])
         return Text(shard, files)
-
-    def _may_choose_defaults(self, task: Task) -> bool:
-        """An `init` model or a checkpoint keeps those that it had."""
-        if task.name != "tag" or self.init or self.settings.templates not in (None, "default"):
-            return False
-        resumed = self.settings.checkpoint if self.settings.resume else None
-        return not (resumed and self.comm.from_root(lambda: lacks_character_defaults(resumed)))
-
-    def _resumes_without_margin(self) -> bool:
-        if not self.settings.resume or self.settings.templates not in (None, "default"):
-            return False
-        return self.comm.from_root(lambda: lacks_margin(self.settings.checkpoint or ""))
 
     def _holds_characters(self, shard: Shard) -> bool:
         def distinct_tokens() -> set[str]:

@@ -1,7 +1,6 @@
 """Saving a run and taking it up again, on any ranks."""
 
 import logging
-import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -28,7 +27,6 @@ from memm_mpi.training.parameters.gather import Gatherer, through_root
 from memm_mpi.training.parameters.partition import Partition
 
 _DIFFERENCES = {"corpus": "another corpus", "folds": "features that another release extracted"}
-_SHA256 = re.compile("[0-9a-f]{64}")
 _log = logging.getLogger(__name__)
 
 
@@ -37,30 +35,6 @@ def check_destination(path: File) -> None:
     check_writable(path)
     if Path(path).exists() and Path(path).stat().st_size:
         require_checkpoint(path)
-
-
-def has_sentence_folds(path: File) -> bool:
-    """Whether there is a checkpoint that needs the folds of format version 1."""
-    return Path(path).exists() and "folds" not in read_header(path)["identity"]
-
-
-def lacks_character_defaults(path: File) -> bool:
-    """Whether there is a checkpoint without them, as none of format version 1 has."""
-    return Path(path).exists() and not any(
-        line.startswith("c0.classes") for line in read_header(path)["identity"]["templates"]
-    )
-
-
-def lacks_margin(path: File) -> bool:
-    """Whether there is a checkpoint without one, as a default tagger's of format version 1 is."""
-    return Path(path).exists() and "margin = 0.0" in read_header(path)["identity"]["templates"]
-
-
-def has_sha256(path: File) -> bool:
-    """Whether there is a checkpoint that knows its corpus by SHA-256, which takes one reader."""
-    return Path(path).exists() and any(
-        _SHA256.fullmatch(checksum) for checksum in read_header(path)["identity"].get("corpus", [])
-    )
 
 
 def _checksums(files: list[CorpusFile], key: str) -> list[str]:

@@ -1,0 +1,16 @@
+"""Where columns save what they have learned, without knowing of HDF5."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from memm_mpi.arrays import Array
+
+
+class Archive(Protocol):
+    """Named arrays in a model or a feature store. A ValueError means that the file is damaged."""
+
+    def __contains__(self, name: str) -> bool: ...
+    def read(self, name: str, dtype: Any, *shape: int | None) -> Array: ...
+    def read_strings(self, name: str) -> list[str]: ...
+    def write(self, name: str, array: Array) -> None: ...
+    def write_strings(self, name: str, strings: Sequence[str]) -> None: ...
