@@ -39,6 +39,7 @@ bench: $(VENV)/.has-$(MPI) $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.adapting
 	$(BIN)/python -m benchmarks.tagging
 	$(BIN)/python -m benchmarks.entities
+	$(BIN)/python -m benchmarks.estimator
 	$(BIN)/python -m benchmarks.parts_of_speech
 	$(BIN)/python -m benchmarks.corrections
 	$(BIN)/python -m benchmarks.scaling

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from tests.support import CHUNKS, ROOT, SAMPLE, run
+from tests.training.test_attributes import make_corpus
 
 pytestmark = pytest.mark.mpi
 RESULTS = "keys", "value", "gradient"
@@ -58,3 +59,15 @@ def test_on_the_samples(rank_counts, tmp_path, sample_model, write):
 def test_on_a_real_corpus(corpora, tmp_path):
     problem = {"corpus": str(corpora / "pd98_train.utf8"), "templates": "classic"}
     assert_layouts_agree([problem], tmp_path, [2, 3, 5])
+
+
+def test_on_attributes_with_real_amounts(tmp_path, write):
+    def line(item, tag):
+        return "\t".join([tag, *(f"{name}:{amount}" for name, amount in item.items())]) + "\n"
+
+    corpus = make_corpus(300, 6, scales=(0.001, 10))
+    path = write("\n".join("".join(line(*row) for row in rows) for rows in corpus))
+    problem = {"corpus": str(path), "format": "crfsuite", "model_type": "crf"}
+    assert_layouts_agree(
+        [problem, problem | {"min_freq": 0}, problem | {"min_freq": 9}], tmp_path, [3]
+    )
