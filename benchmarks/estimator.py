@@ -32,7 +32,7 @@ class Fit(NamedTuple):
 
 def sooner(options: Options) -> Rows:
     """The peer runs 100 iterations. We run as many, and then the fewest that reach its F1. Times
-    are of the calls, with the reading of the dicts. Memory is the whole process's, dicts and all."""
+    are of the calls, with the reading of the dicts. Memory is the whole process's, with them."""
     for penalties in _PENALTIES:
         capped = penalties | {"max_iterations": _PEER_ITERATIONS}
         needed = _iterations_to(_fit(PEER, capped).f1, penalties)

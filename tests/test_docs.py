@@ -117,6 +117,7 @@ LIMIT_ROWS = {
     "SPOTS": "`--spots`",
     "THREADS": "`--threads`",
     "CELLS_ON_A_RANK": "Cells",
+    "AMOUNT": "A ready-made attribute's value",
     "WEIGHT": "The size of a weight",
     "FILE_EXPANSION": "The size that an array",
 }

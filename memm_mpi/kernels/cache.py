@@ -116,4 +116,8 @@ def _target() -> Any:
 
 @cache
 def _linker() -> Any:
-    return binding.create_mcjit_compiler(binding.parse_assembly(""), _target())
+    """It needs a module to be made. Left in, that would page in the whole code generator."""
+    placeholder = binding.parse_assembly("")
+    linker = binding.create_mcjit_compiler(placeholder, _target())
+    linker.remove_module(placeholder)
+    return linker

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from memm_mpi.corpus.attributed import Attributed
 from memm_mpi.errors import InputError, MemmError
@@ -32,23 +32,23 @@ _REWORDINGS = {
 }
 
 
-class _Data(NamedTuple):
-    train: Attributed
-    dev: Attributed | None
-
-
 def fit_model(parameters: Mapping[str, Any], X: Any, y: Any, X_dev: Any, y_dev: Any) -> Model:
-    comm = parameters["comm"]
+    def read() -> Attributed:
+        sentences = read_labelled(X, y)
+        if not sentences.tags:
+            raise InputError("X has no tokens to train on")
+        classes.extend(dict.fromkeys(sentences.tags))
+        return sentences
+
+    comm, classes = parameters["comm"], list[str]()
     if comm is not None and not (hasattr(comm, "Dup") and comm):
         raise InputError(f"comm must be an mpi4py communicator that has this rank, not {comm!r}")
     with communicator_of(comm) as ranks, ranks.guard():
         settings = _agreed_settings(parameters, ranks)
-        data = ranks.each(lambda: _read(X, y, X_dev, y_dev) if ranks.is_root else None)
-        classes = [*dict.fromkeys(data.train.tags)] if data else []
-        job = Job(settings, ranks, _show if parameters["verbose"] else None)
-        job.watched = data.dev if data else None
+        dev = ranks.each(lambda: _read_dev(X_dev, y_dev) if ranks.is_root else None)
+        show = _show if parameters["verbose"] else None
         try:
-            model = job.train(data.train if data else [])
+            model = Job(settings, ranks, show, watched=(lambda: dev) if dev else None).train(read)
         except MemmError as error:
             error.args = (_reworded(str(error)),)
             raise
@@ -68,14 +68,11 @@ def _agreed_settings(parameters: Mapping[str, Any], ranks: Communicator) -> Sett
     return settings
 
 
-def _read(X: Any, y: Any, X_dev: Any, y_dev: Any) -> _Data:
+def _read_dev(X_dev: Any, y_dev: Any) -> Attributed | None:
     if (X_dev is None) != (y_dev is None):
         raise InputError("give both X_dev and y_dev, or neither")
-    train = read_labelled(X, y)
-    if not train.tags:
-        raise InputError("X has no tokens to train on")
     dev = None if X_dev is None else read_labelled(X_dev, y_dev, "_dev")
-    return _Data(train, dev if dev and dev.tags else None)
+    return dev if dev and dev.tags else None
 
 
 def _show(progress: Progress) -> None:

@@ -12,7 +12,6 @@ import numpy as np
 from memm_mpi.arrays import I64x2
 from memm_mpi.atomic import check_writable
 from memm_mpi.corpus.labels import LabelSet
-from memm_mpi.corpus.shard import Sentences
 from memm_mpi.dataset import Dataset
 from memm_mpi.errors import InputError
 from memm_mpi.model import Model, as_model
@@ -24,6 +23,7 @@ from memm_mpi.threads import Threads
 from memm_mpi.training.clock import Clock
 from memm_mpi.training.config import Config
 from memm_mpi.training.data.load import Loader
+from memm_mpi.training.data.scatter import Parse
 from memm_mpi.training.data.store import write_store
 from memm_mpi.training.finish import SpreadModel
 from memm_mpi.training.initial_model import InitialModel, load_initial_model
@@ -51,7 +51,7 @@ class Job:
     comm: Communicator
     progress: Callable[[Progress], object] | None = None
     interruption: Event = field(default_factory=Event)  # Set on any rank, it means save and stop.
-    watched: Sentences | None = None  # Rank 0's is scored as `--dev` is, but decides nothing.
+    watched: Parse | None = None  # Rank 0's is scored as `--dev` is, but decides nothing.
 
     def featurize(self, corpus: Corpus, path: File) -> Dataset:
         if self.settings.task == "pos":
@@ -63,7 +63,7 @@ class Job:
             write_store(dataset, path, self.comm)
         return dataset
 
-    def train(self, corpus: Corpus | Sentences) -> Model | None:
+    def train(self, corpus: Corpus | Parse) -> Model | None:
         """The model on rank 0, and None elsewhere."""
         return self._train(corpus, None).assemble()
 
@@ -74,7 +74,7 @@ class Job:
         model.save(path)
         return model.outline
 
-    def _train(self, corpus: Corpus | Sentences, path: File | None) -> SpreadModel:
+    def _train(self, corpus: Corpus | Parse, path: File | None) -> SpreadModel:
         clock = Clock()
         self.comm.from_root(self._check_checkpoints)
         old_ways, init = self.comm.from_root(lambda: old_ways_of(self.settings)), self._init()
@@ -98,6 +98,7 @@ class Job:
     ) -> Callable[[], SpreadModel]:
         """Putting the rows in order takes room, and so is left until all else here is freed."""
         comm, (config, dataset, init) = self.comm, stage
+        release_free_memory()
         objective, counts = set_up(config, dataset, init, comm, threads, clock)
         parameters, schema = objective.parameters, dataset.schema
         partition, warm_start = parameters.partition, WarmStart(init, schema) if init else None

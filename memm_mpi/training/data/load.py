@@ -47,7 +47,7 @@ class Loader:
     folds_width: bool = False  # Whether a new tagger reads full-width ASCII as half-width.
 
     def load(self, corpus: Any, watched: Any = None) -> tuple[Config, Dataset]:
-        """Only rank 0's `corpus` counts. `watched` is sentences that stand in for `--dev`."""
+        """Only rank 0's `corpus` counts. `watched` is a corpus that stands in for `--dev`."""
         corpus, paths, has_store = self._look_at(corpus)
         if not has_store:
             task = choose_task(self.settings, self.init)

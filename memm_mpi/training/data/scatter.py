@@ -5,7 +5,7 @@ others parse them, which serves for pipes, gzip and clusters without a shared di
 """
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -21,6 +21,9 @@ from memm_mpi.spool import Scratch
 from memm_mpi.tasks import Task
 from memm_mpi.threads import Threads, split_evenly
 from memm_mpi.training.data.shared_files import share_files
+
+# A corpus that is parsed on demand, so that no caller need hold the result during training.
+Parse = Callable[[], Sentences]
 
 _LARGEST_BLOCK = 1 << 17
 _BLOCKS_PER_RANK = 32  # At least, so that no shard is over 3% too large.
@@ -104,13 +107,13 @@ def _scatter_blocks(
 
 
 def scatter_sentences(
-    corpus: Iterable[Any] | Sentences, task: Task, comm: Communicator, scratch: Scratch
+    corpus: Iterable[Any] | Parse, task: Task, comm: Communicator, scratch: Scratch
 ) -> tuple[Shard, list[CorpusFile]]:
     """The same for rank 0's sentences in memory."""
     shares: list[Any] = []
 
     def split() -> list[CorpusFile]:
-        whole = corpus if isinstance(corpus, Sentences) else task.from_memory(corpus)
+        whole = corpus() if callable(corpus) else task.from_memory(corpus)
         if not len(whole.lengths):
             raise InputError("the corpus has no sentences in it")
         bounds = bounds_of(whole.lengths)

@@ -32,6 +32,9 @@ def measure_amounts(dataset: Dataset, comm: Communicator) -> Magnitudes:
 def frequent_pairs(dataset: Dataset, min_freq: float, comm: Communicator) -> U8x2:
     """A bit for each (symbol, tag) whose amounts sum to `min_freq` or more. Unseen, that is 0."""
     symbols, tags = dataset.schema.columns.symbol_count, len(dataset.schema.tags)
+    has_negatives = any((piece.bags.amounts < 0).any() for piece in dataset.train.pieces)
+    if min_freq <= 0 and not any(comm.allgather(has_negatives)):
+        return np.tile(np.packbits(np.ones(tags, bool)), (symbols, 1))
     bits = []
     for first in range(0, tags, _TAGS_AT_ONCE):
         sums = np.zeros((symbols, min(_TAGS_AT_ONCE, tags - first)))
