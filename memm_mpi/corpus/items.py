@@ -20,6 +20,7 @@ Item: TypeAlias = dict[Any, Any] | Collection[str | bytes]
 
 _NESTED = dict, list, set
 _MOST_REMEMBERED = 1 << 17  # Real values may never repeat.
+_LARGEST = float(limits.AMOUNT)
 _LONGEST_QUOTE = 40
 
 
@@ -41,8 +42,18 @@ class ItemReader:
 
     def __init__(self, entry_of: Callable[[str, float], bytes], entry_size: int) -> None:
         """`entry_of` packs an attribute's name and amount, in whatever way the caller needs."""
+
+        def of_pair(pair: tuple[Any, Any]) -> bytes:
+            key, value = pair
+            if type(key) is str:  # The two usual cases, without the calls that the rest need.
+                if type(value) is str:
+                    return entry_of(f"{key}:{value}", 1.0)
+                if type(value) is float and abs(value) <= _LARGEST:
+                    return entry_of(key, value)
+            return entry_of(*_attribute(key, value))
+
         self._entry_size = entry_size
-        self._of_pair = Remembered(lambda pair: entry_of(*_attribute(*pair))).__getitem__
+        self._of_pair = Remembered(of_pair).__getitem__
         self._of_name = Remembered(lambda name: entry_of(_text(name), 1.0)).__getitem__
 
     def read(self, items: Sequence[Item]) -> tuple[bytes, list[int]]:

@@ -25,7 +25,7 @@ _REWORDINGS = {
     r"--tol ": "",
     r"--partition sharded over several hosts": "more hosts",
     r"Lower the templates' margin, or raise --l2": "Raise c2",
-    r" Is the tag the last column\?": "",
+    r" Is the tag the .*\?": "",
     r"the corpus has": "y has",
     r"a token or tag": "a tag",
     r"train\(\)": "fit",
