@@ -21,7 +21,8 @@ test: $(VENV)/.has-$(MPI) $(VENV)/.has-test
 # Decoding and the objective, with every kernel checking its bounds. Without the corpora, for speed.
 test-checked: $(VENV)/.has-$(MPI) $(VENV)/.has-test
 	MEMM_MPI_KERNELS=checked MEMM_MPI_CORPORA= $(BIN)/pytest --numprocesses 2 $(PYTEST_FLAGS) \
-		tests/decoding tests/training/test_objective.py tests/training/test_partial_loss.py
+		tests/decoding tests/training/test_objective.py tests/training/test_partial_loss.py \
+		tests/training/test_attributes.py
 
 # The tests with one marker. `test` includes only the quicker of the first.
 # test-cluster needs root and Slurm.

@@ -6,7 +6,8 @@ from click.core import ParameterSource
 
 from memm_mpi import registry
 from memm_mpi.cli import options
-from memm_mpi.cli.output import json_line, open_output, say
+from memm_mpi.cli.output import open_output, say
+from memm_mpi.cli.rendering import json_line
 from memm_mpi.cli.score_tables import comparison_tables, score_tables
 from memm_mpi.cli.segment import make_segmenter
 from memm_mpi.errors import InputError

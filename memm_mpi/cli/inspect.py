@@ -5,15 +5,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from memm_mpi.cli import options
-from memm_mpi.cli.output import (
-    json_line,
-    open_output,
-    printable,
-    refuse_overwriting,
-    say,
-    table,
-    tsv_field,
-)
+from memm_mpi.cli.output import open_output, say
+from memm_mpi.cli.overwriting import refuse_overwriting
+from memm_mpi.cli.rendering import json_line, printable, table, tsv_field
 from memm_mpi.errors import MemmError
 
 if TYPE_CHECKING:

@@ -12,22 +12,11 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from memm_mpi.atomic import replacing
-from memm_mpi.cli.overwriting import STANDARD_OUTPUT, refuse_feeding_back, refuse_overwriting
-from memm_mpi.cli.rendering import json_line, printable, table, tsv_field
+from memm_mpi.cli.overwriting import STANDARD_OUTPUT
+from memm_mpi.cli.rendering import printable
 from memm_mpi.errors import MemmError
 from memm_mpi.parallel.launch import launched_rank, launched_size
 from memm_mpi.settings import File
-
-__all__ = [
-    "json_line",
-    "open_output",
-    "printable",
-    "refuse_feeding_back",
-    "refuse_overwriting",
-    "say",
-    "table",
-    "tsv_field",
-]
 
 _EXIT_READER_LEFT = 141  # What a shell reports of a process that SIGPIPE ended.
 _GZIP_LEVEL = 6  # The gzip program's own. Python's 9 is far slower.

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING
 import click
 
 from memm_mpi.cli import options
-from memm_mpi.cli.output import open_output, refuse_feeding_back, refuse_overwriting
+from memm_mpi.cli.output import open_output
+from memm_mpi.cli.overwriting import refuse_feeding_back, refuse_overwriting
 from memm_mpi.cli.ranks import rank_pool
 
 if TYPE_CHECKING:

@@ -9,9 +9,15 @@ import click
 
 from memm_mpi.bundled import bundled_file
 from memm_mpi.cli import options
-from memm_mpi.cli.output import refuse_overwriting, say
-from memm_mpi.cli.overwriting import STANDARD_INPUT, refuse_replacing_text
-from memm_mpi.cli.progress import closing_summary, showing_progress
+from memm_mpi.cli.closing import closing_summary
+from memm_mpi.cli.output import say
+from memm_mpi.cli.overwriting import (
+    STANDARD_INPUT,
+    refuse_overwriting,
+    refuse_replacing_text,
+    refuse_standard_output,
+)
+from memm_mpi.cli.progress import showing_progress
 from memm_mpi.cli.ranks import check_standard_input
 from memm_mpi.cli.stopping import StopRequest
 from memm_mpi.errors import InputError, Interrupted
@@ -134,8 +140,7 @@ def _warn_if_bound(threads: int | None) -> None:
 def _check_files(
     settings: Settings, corpus: Sequence[str], output: str, stop_file: str | None
 ) -> None:
-    if "-" in (output, settings.checkpoint):
-        raise InputError("an HDF5 file cannot go to standard output: give it a name")
+    refuse_standard_output(output, settings.checkpoint)
     inputs = [*corpus, *settings.lexicon, settings.dev, settings.templates]
     check_standard_input(inputs)
     refuse_overwriting(output, inputs)

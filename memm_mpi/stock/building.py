@@ -9,7 +9,10 @@ from memm_mpi.stock import sources
 from memm_mpi.stock.recipe import train_stock_model, train_stock_tagger
 from memm_mpi.training.optimise.stopping import Progress
 
-_RECIPES = {"model": train_stock_model, "tagger": train_stock_tagger}
+_RECIPES = {
+    "model": (train_stock_model, (sources.CORPUS, sources.DICTIONARY)),
+    "tagger": (train_stock_tagger, (sources.CORPUS,)),
+}
 _REPORT_EVERY = 5  # Iterations.
 _log = logging.getLogger(__name__)
 
@@ -20,11 +23,12 @@ def build_once(part: str, path: Path) -> None:
         if path.exists():
             return
         check_writable(path)
+        recipe, used = _RECIPES[part]
         # As warnings, so that a program that has not set up logging shows the terms too.
         _log.warning("Building the stock %s, once, from:", part)
-        for line in sources.credit_lines():
+        for line in sources.credit_lines(*used):
             _log.warning("  %s", line)
-        _RECIPES[part](_report).save(path)
+        recipe(_report).save(path)
         _log.warning("Wrote %s.", path)
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import pytest
 
-from memm_mpi.cli.progress import closing_summary
+from memm_mpi.cli.closing import closing_summary
 from tests.support import HELD_OUT, MEMM_MPI, cli, started
 
 TRAIN = ("train", HELD_OUT, "--max-iter", 5)
