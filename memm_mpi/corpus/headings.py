@@ -26,7 +26,7 @@ def check_for_headings(opening: Opening, rows: dict[int, list[str]]) -> None:
     counts = Counter(row[-1] for row in rows.values())
     starts = [number for number in rows if number - 1 not in rows]
     for number in starts:
-        if _TOKEN_HEADER.fullmatch(rows[number][0]) and _TAG_HEADER.fullmatch(rows[number][-1]):
+        if _TOKEN_HEADER.fullmatch(rows[number][0]) and names_the_tags(rows[number][-1]):
             cause = f"{quote(opening.numbered[number])} looks like a header; remove it"
             raise InputError.at(opening.source, number, cause)
     suspects = [
@@ -47,6 +47,11 @@ def check_for_headings(opening: Opening, rows: dict[int, list[str]]) -> None:
             cause = f"looks like a title or metadata, but is read as a token tagged {quote(tag)}"
             warn(opening.source, number, f"{quote(line)} {cause}")
             return
+
+
+def names_the_tags(field: str) -> bool:
+    """Whether a header might give this name to the column of tags."""
+    return bool(_TAG_HEADER.fullmatch(field))
 
 
 def _mark_chunks(tags: set[str]) -> bool:

@@ -117,6 +117,24 @@ def test_a_column_file_gets_a_warning(write):
         read(write("a\tDT\nbig\tJJ\nred\tJJ\nthe\tDT\nold\tJJ\n"))
 
 
+@pytest.mark.parametrize(
+    "text, cause",
+    [
+        ("label\tword\tlength\n" + TEXT, "line 1: it looks like a header"),
+        (TEXT.replace("\n", "\r\r\n"), "line 1: a blank line follows every line"),
+    ],
+)
+def test_a_table_saved_with_extra_lines_gets_a_warning(write, text, cause):
+    with pytest.warns(UserWarning, match=cause):
+        read(write(text.encode()))
+
+
+@pytest.mark.filterwarnings("error")
+def test_sentences_of_one_token_and_a_label_like_a_header_are_ordinary(write):
+    sentences = read(write("pos\tbias\tgood\n\nneg\tbias\tbad\n\nneg\tbias\tpoor\n"))
+    assert [label for ((label, _),) in sentences] == ["pos", "neg", "neg"]
+
+
 def test_without_the_flag_the_user_is_told_of_it(write):
     with pytest.raises(InputError, match=r"tag first.*--format crfsuite"):
         list(read_tagged([write("B-NP\tw=the\tbias\nI-NP\tw=lake\tbias\n")]))

@@ -1,13 +1,14 @@
 """CRFsuite's data files: a token a line, as its label and its ready-made attributes."""
 
 import re
-from itertools import chain, groupby
+from itertools import chain, groupby, pairwise
 
 from memm_mpi.corpus.attribute_lines import TABS_SEPARATE, parse_term, read_tokens
 from memm_mpi.corpus.attributed import Attributed, AttributedBuilder
 from memm_mpi.corpus.block import Block, quote
 from memm_mpi.corpus.formats import columns
 from memm_mpi.corpus.formats.format import BLANK_LINE, Format
+from memm_mpi.corpus.headings import names_the_tags
 from memm_mpi.corpus.items import Remembered
 from memm_mpi.corpus.opening import Opening, most, warn
 
@@ -29,7 +30,23 @@ def _settle(opening: Opening, block: Block) -> Block:
     if 1 < len(lasts) < len(firsts) / 2 and columns.FORMAT.fits(opening):
         cause = "the last field looks like a tag, but --format crfsuite takes the first for it"
         warn(block.source, block.first_line, cause)
+    if len(rows) > 1 and names_the_tags(rows[0][0]) and not _shares_a_field(rows[0], rows[1:]):
+        cause = f"it looks like a header, but is read as a token labelled {quote(rows[0][0])}"
+        warn(block.source, min(opening.numbered), cause)
+    if _is_double_spaced(opening):
+        cause = "a blank line follows every line, so each token is read as a sentence of its own"
+        warn(block.source, block.first_line, f"{cause}. Do the lines end in CR CR LF?")
     return block
+
+
+def _shares_a_field(row: list[str], others: list[list[str]]) -> bool:
+    return not set(row).isdisjoint(chain.from_iterable(others))
+
+
+def _is_double_spaced(opening: Opening) -> bool:
+    """As Python's csv module writes on Windows. Sentences of one token would be evenly spaced."""
+    steps = {after - before for before, after in pairwise(opening.numbered)}
+    return {2, 4} <= steps and all(step % 2 == 0 for step in steps)
 
 
 def _find_bare_label(block: Block) -> tuple[int, str] | None:
