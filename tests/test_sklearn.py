@@ -246,6 +246,8 @@ BAD_DATA = {
     "sentence 1: its tags must be a list": ([[{}]], [0]),
     "sentence 1: a sentence must be a list.*not dict": ([{"word": "a"}], ["O"]),
     "sentence 1, token 1: expected a dict": ([["word"]], [["O"]]),
+    "token 1: 'v' may list only strings, not 0.5. Give a vector as": ([[{"v": [0.5]}]], [["O"]]),
+    r"'v' must be .*array.*\. Give a vector as": ([[{"v": np.ones(2, np.float32)}]], [["O"]]),
     "^X must be a list": ("corpus.txt", Y),
     "^y must be a list": (X, None),
     "X has no tokens": ([[]], [[]]),

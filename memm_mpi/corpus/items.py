@@ -11,7 +11,10 @@
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import chain
+from numbers import Real
 from typing import Any, TypeAlias
+
+import numpy as np
 
 from memm_mpi import limits
 from memm_mpi.errors import InputError
@@ -85,7 +88,7 @@ class ItemReader:
             if isinstance(value, dict):
                 entries.append(self._read_dict(value, f"{_text(name)}:"))
             elif isinstance(value, _NESTED):
-                entries.extend(self._of_pair((name, _text(each))) for each in value)
+                entries.extend(self._of_pair((name, _member(name, each))) for each in value)
             else:
                 entries.append(self._read_pair(name, value))
         return b"".join(entries)
@@ -124,9 +127,24 @@ def _attribute(key: Any, value: Any) -> tuple[str, float]:
     except (TypeError, ValueError):
         raise InputError(
             f"the value of {_quoted(name)} must be a string, number, bool, dict, list or set,"
-            f" not {_quoted(value)}"
+            f" not {_quoted(value)}{_advice(value)}"
         ) from None
     return name, check_amount(name, amount)
+
+
+def _member(key: Any, member: Any) -> str:
+    """Of the list or set under `key`."""
+    if not isinstance(member, str | bytes):
+        raise InputError(
+            f"{_quoted(key)} may list only strings, not {_quoted(member)}{_advice([member])}"
+        )
+    return _text(member)
+
+
+def _advice(value: Any) -> str:
+    """For a vector, such as a word's embedding."""
+    is_vector = np.iterable(value) and isinstance(next(iter(value), None), Real)
+    return ". Give a vector as a dict, with a name for each number" if is_vector else ""
 
 
 def _text(name: Any) -> str:
