@@ -301,6 +301,13 @@ def test_load_takes_any_model_of_attributes_and_no_other(sample_model, tmp_path)
         CRF.load(sample_model)
 
 
+def test_a_model_from_train_is_refitted_with_its_negative_attributes(tmp_path):
+    items, tags = [{"below": -1}, {"a": 1}, {"b": 1}], ["B", "I", "O"]
+    memm_mpi.train([[*zip(items, tags, strict=True)]], task="attributes").save(tmp_path / "m.h5")
+    refitted = CRF.load(tmp_path / "m.h5").fit([items], [tags])
+    assert refitted.state_features_["below", "B"] < 0
+
+
 @pytest.mark.parametrize("n_jobs", [None, pytest.param(2, marks=pytest.mark.slow)])
 def test_searches_score_as_they_do_with_sklearn_crfsuite(n_jobs):
     f1 = make_scorer(metrics.flat_f1_score, average="weighted", labels=["B", "I"])

@@ -74,7 +74,7 @@ def parameters_of(model: Model) -> dict[str, Any]:
     return {
         "c1": settings.get("l1"),
         "c2": l2 and l2 / _L2_BY_C2,
-        "min_freq": settings.get("min_freq"),
+        "min_freq": settings.get("min_freq", -limits.AMOUNT),  # Unset, it drops nothing.
         "all_possible_states": settings.get("pairs") == "all",
         "all_possible_transitions": settings.get("all_transitions", False),
         "max_iterations": None if max_iter == _UNLIMITED else max_iter,
