@@ -130,3 +130,13 @@ def test_a_batch_gets_the_tags_that_its_sentences_get_alone():
     tagger = Tagger(train(corpus, task="attributes", max_iter=10))
     sentences = [[], *([item for item, _ in rows] for rows in corpus), [{"unseen": 2.0}], []]
     assert tagger.tag_batch(sentences) == [tagger.nbest(items, 1)[0][0] for items in sentences]
+
+
+@pytest.mark.parametrize("amounts, min_freq", [([0.7], 0.7), ([0.7] * 10, 7), ([-0.1], -0.1)])
+def test_amounts_that_sum_to_exactly_min_freq_are_kept(amounts, min_freq):
+    corpus = [[({"a": amount}, "P"), *(({}, tag) for tag in TAGS)] for amount in amounts]
+
+    def weights(min_freq):
+        return len(train(corpus, task="attributes", min_freq=min_freq).tables[0].weights)
+
+    assert (weights(min_freq), weights(min_freq + 1e-5)) == (1, 0)

@@ -13,6 +13,7 @@ from memm_mpi.kernels import kernel
 from memm_mpi.parallel.communicator import Communicator
 
 _TAGS_AT_ONCE = 8  # A byte of `observed`.
+_ROUNDING = 2.0**-23  # Amounts are float32, in which ten times 0.7 falls short of 7.
 
 
 class Magnitudes(NamedTuple):
@@ -35,13 +36,13 @@ def frequent_pairs(dataset: Dataset, min_freq: float, comm: Communicator) -> U8x
     has_negatives = any((piece.bags.amounts < 0).any() for piece in dataset.train.pieces)
     if min_freq <= 0 and not any(comm.allgather(has_negatives)):
         return np.tile(np.packbits(np.ones(tags, bool)), (symbols, 1))
-    bits = []
+    least, bits = min_freq - _ROUNDING * abs(min_freq), []
     for first in range(0, tags, _TAGS_AT_ONCE):
         sums = np.zeros((symbols, min(_TAGS_AT_ONCE, tags - first)))
         for by_term, piece in _with_symbols(dataset):
             _add_by_tag(by_term, piece.bags, piece.tags, first, sums)
         totals = comm.allreduce(sums.reshape(-1)).reshape(sums.shape)
-        bits.append(np.packbits(totals >= min_freq, axis=1))
+        bits.append(np.packbits(totals >= least, axis=1))
     return np.hstack(bits)
 
 
