@@ -34,7 +34,9 @@ def set_up(
     tags, is_sharded = len(dataset.schema.tags), config.partition == "sharded"
     seen = count_transitions(dataset.train.pieces, tags)
     counts = comm.allreduce(seen.reshape(-1).astype(float)).reshape(seen.shape).astype(np.int64)
-    counts += init.transitions.counts if init else 0
+    old = init.transitions if init else None
+    free = free_transitions(dataset.schema, config.features, counts, old)
+    counts += old.counts if old else 0
 
     learns_transitions = LOSSES[config.model_type].learns_transitions
     local = LocalFeatures(dataset, init, seen if learns_transitions else None, comm)
@@ -43,7 +45,6 @@ def set_up(
     if not comm.allreduce(np.array([sum(map(len, partition.owned_rows))], float))[0]:
         raise InputError("no feature is common enough: lower --min-count")
     _require_room(partition, threads, is_sharded)
-    free = free_transitions(dataset.schema, config.features, counts)
     parameters = Parameters(local, partition, free, clock)
     return Objective(config, dataset, parameters, threads, clock), counts
 

@@ -1,6 +1,6 @@
 """Which transitions a model learns, and those that it decodes with.
 
-With ready-made attributes they are CRFsuite's: the start has no weights, and every path is legal.
+With ready-made attributes a CRF's are CRFsuite's: the start has no weights, and any path is legal.
 """
 
 import numpy as np
@@ -12,13 +12,20 @@ from memm_mpi.dataset import FeatureOptions
 from memm_mpi.schema import Schema
 
 
-def free_transitions(schema: Schema, options: FeatureOptions, counts: I64x2) -> Array:
-    """By (previous, next) tag, whether training may move the weight."""
+def free_transitions(
+    schema: Schema, options: FeatureOptions, counts: I64x2, old: Transitions | None
+) -> Array:
+    """By (previous, next) tag, whether training may move the weight.
+
+    `counts` are this corpus's alone, and `old` is the `--init` model's.
+    """
     seen = counts[:, :-1]
     if not schema.columns.has_bags:
         return np.ones(seen.shape, bool)
     free = ((seen > 0) | options.all_transitions) & (seen >= (options.min_freq or 0))
-    free[-1] = False
+    if old:
+        free |= old.scores != 0
+    free[-1] = False  # The start of a sentence.
     return free
 
 

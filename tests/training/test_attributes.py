@@ -140,3 +140,16 @@ def test_amounts_that_sum_to_exactly_min_freq_are_kept(amounts, min_freq):
         return len(train(corpus, task="attributes", min_freq=min_freq).tables[0].weights)
 
     assert (weights(min_freq), weights(min_freq + 1e-5)) == (1, 0)
+
+
+@pytest.mark.parametrize("options", [{}, {"min_freq": 2}, {"all_transitions": True}], ids=str)
+def test_fine_tuning_moves_the_transitions_that_have_weights_or_occur(options, tmp_path):
+    def corpus(*paths):
+        return [[({tag: 1.0}, tag) for tag in path] for path in paths]
+
+    old = train(corpus("PQ", "PQ", "RS"), task="attributes", **options)
+    old.save(tmp_path / "old.h5")
+    tuned = train(corpus("PR"), init=tmp_path / "old.h5")
+    expected = old.transitions.scores != 0
+    expected[TAGS.index("P"), TAGS.index("R")] = True
+    np.testing.assert_array_equal(tuned.transitions.scores != old.transitions.scores, expected)
