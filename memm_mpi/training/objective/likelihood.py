@@ -25,10 +25,10 @@ from memm_mpi.training.objective.losses.loss import TransitionScores, Workspace
 from memm_mpi.training.objective.losses.softmax import SPILL, lanes_for
 from memm_mpi.training.objective.padded_rows import PaddedRows
 
-# Each loss, and after it its form for partial labels.
-_loss_of_block = one_of(
-    [form for loss in LOSSES.values() for form in (loss.of_block, loss.of_partial_block)]
-)
+_BLOCK_LOSSES = [
+    form for loss in LOSSES.values() for form in (loss.of_block, loss.of_partial_block)
+]
+_loss_of_block = one_of(_BLOCK_LOSSES)
 _gather = one_of([add_up_scores, add_up_bags])
 _scatter = one_of([spread_residuals, spread_over_bags])
 _CACHE_LINE = 16  # In float32.
@@ -73,8 +73,7 @@ class Likelihood:
     ) -> None:
         """`common` is the weights of common features, and how often each occurs in the pieces."""
         self._gradient, self._threads, self._tags = gradient, threads, layout.tag_count
-        self._loss = LOSSES[model_type]
-        self._loss_index, self._is_sparse = 2 * list(LOSSES).index(model_type), layout.is_sparse
+        self._loss, self._is_sparse = LOSSES[model_type], layout.is_sparse
         self._pieces, self._margin = pieces, schema.templates.margin
         self._strips, self._sparse = schema.plan.strips, layout.sparse
         self._padded = PaddedRows(layout, threads) if layout.is_sparse else None
@@ -149,6 +148,7 @@ class Likelihood:
         self, task: _Task, worker: _Worker, weights: F32, transitions: TransitionScores
     ) -> float:
         is_partial = int(task.blocks[0, 3])
+        of_block = self._loss.of_partial_block if is_partial else self._loss.of_block
         return _accumulate(
             weights,
             transitions,
@@ -158,7 +158,7 @@ class Likelihood:
             lanes_for(self._tags),
             self._is_sparse,
             task.lookup.bags.exist,
-            self._loss_index + is_partial,
+            _BLOCK_LOSSES.index(of_block),
             self._loss.learns_transitions,
             is_partial,
         )

@@ -42,7 +42,7 @@ class Objective:
         by_table = [anchoring] * len(schema.templates.tables) + [0.0]
         self.regulariser = Regulariser(partition, config.l2, factors, by_table, threads)
         if schema.columns.has_bags:
-            self.regulariser.allow_for(measure_amounts(dataset, self.comm))
+            self.regulariser.scale_by_amounts(measure_amounts(dataset, self.comm))
 
         common = parameters.weights_seen(examples, COMMON)
         self._likelihood = Likelihood(

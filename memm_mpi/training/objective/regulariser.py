@@ -69,18 +69,21 @@ class Regulariser:
         by_table = threads.map(fill, range(len(partition.owned_rows)))
         self._by_thread = list(zip(*by_table, strict=True))
 
-    def allow_for(self, magnitudes: Magnitudes) -> None:
+    def scale_by_amounts(self, magnitudes: Magnitudes) -> None:
         """Set the scale of attributes, whose curvature grows with the squares of their amounts.
 
         That part is no guess, and is trusted whole, so the unit of an amount makes no difference.
+        What is damped is the curvature at amounts of 1, less as the penalty outweighs the data:
+
+            scale² = curvature_at_one ^ (1 - trust) / curvature
         """
         rows = self._partition.owned_rows[0]
         occurrences, squares = (each[rows["value"][:, 0]] for each in magnitudes)
         curvature = self._l2 + _USUAL_VARIANCE * squares
         curvature[curvature == 0] = 1  # Its weights have no gradient.
-        from_data = _USUAL_VARIANCE * squares / curvature
-        guessed = self._l2 + _USUAL_VARIANCE * np.maximum(occurrences * from_data, 1)
-        scale = np.sqrt(guessed ** (1 - _TRUST) / curvature).clip(max=_LARGEST_SCALE)
+        share_of_data = _USUAL_VARIANCE * squares / curvature
+        curvature_at_one = self._l2 + _USUAL_VARIANCE * np.maximum(occurrences * share_of_data, 1)
+        scale = np.sqrt(curvature_at_one ** (1 - _TRUST) / curvature).clip(max=_LARGEST_SCALE)
         by_weight = np.repeat(scale, row_sizes(rows, self._partition.layout.tag_count))
         self.scale[: len(by_weight)] = by_weight
 
