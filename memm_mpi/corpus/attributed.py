@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
 from struct import Struct
@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from memm_mpi.arrays import F32, I64, U32, Array, bounds_of
-from memm_mpi.corpus.items import Item, ItemReader, Remembered
+from memm_mpi.corpus.items import Item, ItemReader
 from memm_mpi.corpus.tagged import TaggedTokens
 from memm_mpi.errors import InputError
 
 _ENTRY = Struct("I")
+_STRINGS_AT_ONCE = 1 << 14
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,13 +41,10 @@ class Attributed(TaggedTokens):
         if len(parts) == 1:
             return parts[0]
         builder = AttributedBuilder()
-        entry_of = Remembered(lambda term: builder.new_term(*term)).__getitem__
         for part in parts:
-            terms = zip(part.names, part.amounts.tolist(), strict=True)
-            renumbered = np.frombuffer(b"".join(map(entry_of, terms)), np.uint32)
-            entries = renumbered[part.entries].tobytes()
+            entries = builder.pack_many(part.names, part.amounts)[part.entries].tobytes()
             builder.add(entries, part.sizes.tolist(), part.tags, part.lengths.tolist())
-        return builder.finish()
+        return builder.finish()._with_terms_shared()
 
     @classmethod
     def from_rows(cls, sentences: Iterable[Iterable[tuple[Item, str]]]) -> "Attributed":
@@ -57,7 +55,7 @@ class Attributed(TaggedTokens):
     def from_items(cls, sentences: Iterable[tuple[Sequence[Item], Sequence[str]]]) -> "Attributed":
         """Each sentence is its items, and its tags. Empty ones are skipped."""
         builder, done = AttributedBuilder(), 0
-        reader = ItemReader(builder.new_term, builder.ENTRY_SIZE)
+        reader = ItemReader(builder)
         try:
             for items, tags in sentences:
                 _check_tags(tags, len(items))
@@ -82,12 +80,22 @@ class Attributed(TaggedTokens):
     def content(self) -> Iterator[Any]:
         """For a checksum."""
         for strings in self.names, self.tags:
-            yield ascii(strings).encode()
+            for first in range(0, len(strings), _STRINGS_AT_ONCE):
+                yield ascii(strings[first : first + _STRINGS_AT_ONCE]).encode()
         yield from (self.amounts, self.entries, self.sizes, self.lengths)
 
     @cached_property
     def _bounds(self) -> I64:
         return bounds_of(self.sizes)
+
+    def _with_terms_shared(self) -> "Attributed":
+        numbers = {name: number for number, name in enumerate(dict.fromkeys(self.names))}
+        attributes = np.fromiter(map(numbers.__getitem__, self.names), np.uint64)
+        keys = attributes << 32 | self.amounts.view(np.uint32)
+        _, firsts, terms = np.unique(keys, return_index=True, return_inverse=True)
+        names = [*map(self.names.__getitem__, firsts.tolist())]
+        entries = terms.astype(np.uint32)[self.entries]
+        return replace(self, names=names, amounts=self.amounts[firsts], entries=entries)
 
     def _with(self, entries: Any, tokens: Any, tags: list[str], lengths: I64) -> "Attributed":
         """It keeps only the terms that it uses, or each piece would carry the whole corpus's."""
@@ -97,7 +105,7 @@ class Attributed(TaggedTokens):
 
 
 class AttributedBuilder:
-    ENTRY_SIZE = _ENTRY.size
+    entry_type = np.dtype(np.uint32)
 
     def __init__(self) -> None:
         self._names: list[str] = []
@@ -105,11 +113,17 @@ class AttributedBuilder:
         self._amounts, self._sizes, self._lengths = array("f"), array("q"), array("q")
         self._entries = bytearray()
 
-    def new_term(self, name: str, amount: float) -> bytes:
+    def pack(self, name: str, amount: float) -> bytes:
         """Returns an entry that names it. Remember that, for each call makes another term."""
         self._names.append(name)
         self._amounts.append(amount)
         return _ENTRY.pack(len(self._names) - 1)
+
+    def pack_many(self, names: list[str], amounts: Array) -> U32:
+        first = len(self._names)
+        self._names += names
+        self._amounts.frombytes(amounts.astype(np.float32).tobytes())
+        return np.arange(first, len(self._names), dtype=np.uint32)
 
     def add(
         self, entries: bytes, sizes: Iterable[int], tags: Iterable[str], lengths: Iterable[int]

@@ -9,19 +9,23 @@
 """
 
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from itertools import chain
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
+from contextlib import suppress
+from itertools import chain, compress
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
 from memm_mpi import limits
+from memm_mpi.arrays import F64, Array
 from memm_mpi.errors import InputError
 
 Item: TypeAlias = dict[Any, Any] | Collection[str | bytes]
 
 _NESTED = dict, list, set
+_FLOATS = frozenset({float, np.float64, np.float32, np.float16})
+_FEWEST_IN_VECTOR = 4
 _MOST_REMEMBERED = 1 << 17  # Real values may never repeat.
 _LARGEST = float(limits.AMOUNT)
 _LONGEST_QUOTE = 40
@@ -40,33 +44,60 @@ class Remembered(dict[Any, bytes]):
         return entry
 
 
+class Packer(Protocol):
+    """Makes entries of attributes, in whatever form the reader's caller needs."""
+
+    entry_type: np.dtype[Any]
+
+    def pack(self, name: str, amount: float) -> bytes: ...
+    def pack_many(self, names: list[str], amounts: F64) -> Array: ...
+
+
 class ItemReader:
-    """Turns items into entries. Threads may share it, if they may share `entry_of`."""
+    """Turns items into entries. Threads may share it, if they may share the packer."""
 
-    def __init__(self, entry_of: Callable[[str, float], bytes], entry_size: int) -> None:
-        """`entry_of` packs an attribute's name and amount, in whatever way the caller needs."""
-
+    def __init__(self, packer: Packer) -> None:
         def of_pair(pair: tuple[Any, Any]) -> bytes:
             key, value = pair
             if type(key) is str:  # The two usual cases, without the calls that the rest need.
                 if type(value) is str:
-                    return entry_of(f"{key}:{value}", 1.0)
+                    return pack(f"{key}:{value}", 1.0)
                 if type(value) is float and abs(value) <= _LARGEST:
-                    return entry_of(key, value)
-            return entry_of(*_attribute(key, value))
+                    return pack(key, value)
+            return pack(*_attribute(key, value))
 
-        self._entry_size = entry_size
+        self._packer, pack = packer, packer.pack
         self._of_pair = Remembered(of_pair).__getitem__
-        self._of_name = Remembered(lambda name: entry_of(_text(name), 1.0)).__getitem__
+        self._of_name = Remembered(lambda name: pack(_text(name), 1.0)).__getitem__
 
-    def read(self, items: Sequence[Item]) -> tuple[bytes, list[int]]:
+    def read(self, items: Sequence[Any]) -> tuple[bytes, list[int]]:
         """One sentence's entries, and how many each token has."""
-        try:  # Most items are flat dicts, and any other ends this with a TypeError.
-            pairs = chain.from_iterable(map(dict.items, items))  # type: ignore[arg-type]
-            return b"".join(map(self._of_pair, pairs)), list(map(len, items))
-        except (TypeError, InputError):
-            by_token = [self._read_token(item, token) for token, item in enumerate(items, 1)]
-        return b"".join(by_token), [len(entries) // self._entry_size for entries in by_token]
+        # Most items are flat dicts. The rest, and every fault, are left to the slower way.
+        with suppress(TypeError, InputError):
+            read = self._read_vectors if items and _has_vector(items[0]) else self._read_flat
+            return read(items), list(map(len, items))
+        by_token = [self._read_token(item, token) for token, item in enumerate(items, 1)]
+        entry_size = self._packer.entry_type.itemsize
+        return b"".join(by_token), [len(entries) // entry_size for entries in by_token]
+
+    def _read_flat(self, items: Sequence[Any]) -> bytes:
+        return b"".join(map(self._of_pair, chain.from_iterable(map(dict.items, items))))
+
+    def _read_vectors(self, items: Sequence[Any]) -> bytes:
+        """Their floats seldom repeat, so they are packed all together, and not remembered."""
+        keys = list(chain.from_iterable(map(dict.keys, items)))
+        values = list(chain.from_iterable(map(dict.values, items)))
+        is_float = bytes(map(_FLOATS.__contains__, map(type, values)))
+        names = list(compress(keys, is_float))
+        amounts = np.fromiter(compress(values, is_float), np.float64, len(names))
+        if {*map(type, names)} != {str} or not np.abs(amounts).max() <= _LARGEST:
+            return self._read_flat(items)
+        mask, entry_type = np.frombuffer(is_float, bool), self._packer.entry_type
+        others = [(keys[at], values[at]) for at in np.flatnonzero(~mask).tolist()]
+        entries = np.empty(len(keys), entry_type)
+        entries[~mask] = np.frombuffer(b"".join(map(self._of_pair, others)), entry_type)
+        entries[mask] = self._packer.pack_many(names, amounts)
+        return entries.tobytes()
 
     def _read_token(self, item: Item, token: int) -> bytes:
         try:
@@ -88,7 +119,10 @@ class ItemReader:
             if isinstance(value, dict):
                 entries.append(self._read_dict(value, f"{_text(name)}:"))
             elif isinstance(value, _NESTED):
-                entries.extend(self._of_pair((name, _member(name, each))) for each in value)
+                members = [_member(name, each) for each in value]
+                if isinstance(value, set):  # Its order differs between processes.
+                    members.sort()
+                entries.extend(self._of_pair((name, each)) for each in members)
             else:
                 entries.append(self._read_pair(name, value))
         return b"".join(entries)
@@ -100,10 +134,18 @@ class ItemReader:
             return self._of_pair(_attribute(key, value))
 
     def _read_names(self, names: Iterable[Any]) -> bytes:
+        if isinstance(names, Set):
+            names = sorted(map(_text, names))
         try:
             return b"".join(map(self._of_name, names))
         except TypeError:
             return b"".join(map(self._of_name, map(_text, names)))
+
+
+def _has_vector(item: Any) -> bool:
+    values = dict.values(item)
+    floats = compress(values, map(_FLOATS.__contains__, map(type, values)))
+    return len(set(floats)) >= _FEWEST_IN_VECTOR
 
 
 def check_amount(name: str, amount: float) -> float:

@@ -2,12 +2,13 @@
 
 import threading
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
 from struct import Struct
 from typing import NamedTuple
 
 import numpy as np
 
-from memm_mpi.arrays import F32, I64, U16, U32, F32x2
+from memm_mpi.arrays import F32, F64, I64, U16, U32, Array, F32x2
 from memm_mpi.corpus.attributed import in_sentence
 from memm_mpi.corpus.items import Item, ItemReader
 from memm_mpi.decoding.weights import lay_out
@@ -36,10 +37,8 @@ class AttributeScorer:
         self._sparse, self._local = layout.sparse, threading.local()
         self.chain = make_chain(model.model_type, transitions.scores, transitions.legal)
         names = map(schema.columns.symbols.__getitem__, model.tables[0].values[:, 0].tolist())
-        cell_of = dict(zip(names, layout.row_cells(0)[:-1].tolist(), strict=True)).get
-        self._reader = ItemReader(
-            lambda name, amount: _TERM.pack(cell_of(name, 0), amount), _TERM.size
-        )
+        cells = dict(zip(names, layout.row_cells(0)[:-1].tolist(), strict=True))
+        self._reader = ItemReader(_CellPacker(cells))
 
     def best_paths(self, sentences: Iterable[Sequence[Item]]) -> Iterator[U16]:
         """Each is a view that the next overwrites."""
@@ -68,6 +67,24 @@ class AttributeScorer:
         if kept is None:
             kept = self._local.buffers = _Buffers(*model, _USUAL_TOKENS, _USUAL_TERMS)
         return kept
+
+
+class _CellPacker:
+    """An attribute that the model lacks gets cell 0, which has no weight."""
+
+    entry_type = np.dtype([("cell", np.uint32), ("amount", np.float32)])
+
+    def __init__(self, cells: dict[str, int]) -> None:
+        self._cell_of = cells.get
+
+    def pack(self, name: str, amount: float) -> bytes:
+        return _TERM.pack(self._cell_of(name, 0), amount)
+
+    def pack_many(self, names: list[str], amounts: F64) -> Array:
+        terms = np.empty(len(names), self.entry_type)
+        terms["cell"] = np.fromiter(map(self._cell_of, names, repeat(0)), np.uint32, len(names))
+        terms["amount"] = amounts
+        return terms
 
 
 class _Sentence(NamedTuple):

@@ -40,6 +40,9 @@ ITEMS = {
     "nested": {"next": {"word": "x", "title": False, "next": {"length": 2, "in": ["y"]}}},
     "nested under no name": {"": {"": {"a": 1}, "b": ["c"]}},
     "lists in a dict": {"in": ["x", b"y"], "of": {"z"}, "none": [], "nothing": {}},
+    "vector": {"w": "x", "a": 0.5, "b": np.float32(-2), "on": True, "c": 1.0, "d": np.float64(8)},
+    "vector and list": {"a": 0.5, "b": -2.0, "c": 1.0, "d": 8.0, "in": ["x", "y"]},
+    "vector under bytes": {"a": 0.5, b"b": -2.0, "c": 1.0, "d": 8.0},
     "empty dict": {},
     "list": ["a", "b:2", b"c", ""],
     "tuple": ("a", "b"),
@@ -86,3 +89,17 @@ def test_a_value_that_is_not_finite_is_refused_with_its_place(value):
     for item, name in ({"size": value}, "size"), ({"next": {"size": value}}, "next:size"):
         with pytest.raises(InputError, match=rf"^sentence 2, token 3: .*'{name}'.* not finite"):
             read([{"size": 1}], [{}, {"size": 1}, item])
+
+
+@pytest.mark.parametrize("value", [float("nan"), np.float32("inf"), -1e13])
+def test_a_fault_in_a_vector_is_located(value):
+    vector = {"a": 0.5, "b": -2.0, "c": 1.0, "d": 8.0}
+    with pytest.raises(InputError, match=r"^sentence 2, token 3: the value of 'c' is"):
+        read([vector], [vector, vector, vector | {"c": value}])
+
+
+def test_sets_are_read_in_one_order_so_that_a_checkpoint_knows_its_corpus():
+    letters = set("qwertyuiop")
+    in_set, in_dict = entries_by_token([letters, {"in": letters}])
+    assert [name for name, _ in in_set] == sorted(letters)
+    assert [name for name, _ in in_dict] == [f"in:{letter}" for letter in sorted(letters)]

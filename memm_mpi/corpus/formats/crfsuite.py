@@ -58,7 +58,7 @@ def _find_bare_label(block: Block) -> tuple[int, str] | None:
 
 def _parse(block: Block) -> Attributed:
     builder = AttributedBuilder()
-    entry_of = Remembered(lambda field: builder.new_term(*parse_term(field))).__getitem__
+    entry_of = Remembered(lambda field: builder.pack(*parse_term(field))).__getitem__
     tokens = read_tokens(block.source, block.lines(), entry_of, labelled=True)
     for is_sentence, run in groupby(tokens, bool):
         if is_sentence:

@@ -24,9 +24,7 @@ class Magnitudes(NamedTuple):
 def measure_amounts(dataset: Dataset, comm: Communicator) -> Magnitudes:
     sums = np.zeros((2, dataset.schema.columns.symbol_count))
     for symbols, piece in _with_symbols(dataset):
-        uses, amounts = piece.bags.uses(), piece.bags.amounts.astype(np.float64)
-        np.add.at(sums[0], symbols, uses * (amounts != 0))
-        np.add.at(sums[1], symbols, uses * amounts**2)
+        _add_magnitudes(symbols, piece.bags, sums)
     return Magnitudes(*comm.allreduce(sums.reshape(-1)).reshape(2, -1))
 
 
@@ -50,6 +48,15 @@ def _with_symbols(dataset: Dataset) -> Iterator[tuple[U32, ExamplePiece]]:
     """Each piece, after the symbols of its terms."""
     symbols = dataset.train.rows[0]["value"][:, 0]
     return ((symbols[piece.row_numbers[0] - 1], piece) for piece in dataset.train.pieces)
+
+
+@kernel
+def _add_magnitudes(symbols: U32, bags: Bags, sums: F64x2) -> None:
+    for entry in range(len(bags.entries)):
+        term = bags.entries[entry]
+        amount = np.float64(bags.amounts[term])
+        sums[0, symbols[term]] += amount != 0
+        sums[1, symbols[term]] += amount * amount
 
 
 @kernel
