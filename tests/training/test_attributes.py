@@ -114,6 +114,16 @@ def test_amounts_of_very_different_scales_converge(small, large, l2):
     assert model.summary()["objective"] == pytest.approx(least, rel=1e-4)
 
 
+def test_an_outlier_does_not_freeze_its_attribute():
+    """Either amount is enough to make its token's tag certain, so the two minima are alike."""
+
+    def minimum(outlier):
+        corpus = [*make_corpus(400, 2), [({"large": -outlier}, "P")]]
+        return train(corpus, task="attributes").summary()["objective"]
+
+    assert minimum(1e6) == pytest.approx(minimum(1e3), rel=2e-3)
+
+
 def test_pieces_and_scratch_files_change_nothing(monkeypatch, tmp_path):
     corpus = make_corpus(300, 6)
     options = {"task": "attributes", "max_iter": 8, "min_count": 2, "dev_fraction": 0.2}

@@ -78,7 +78,8 @@ class Regulariser:
             scale² = curvature_at_one ^ (1 - trust) / curvature
         """
         rows = self._partition.owned_rows[0]
-        occurrences, squares = (each[rows["value"][:, 0]] for each in magnitudes)
+        occurrences, typical = (each[rows["value"][:, 0]] for each in magnitudes)
+        squares = occurrences * typical**2
         curvature = self._l2 + _USUAL_VARIANCE * squares
         curvature[curvature == 0] = 1  # Its weights have no gradient.
         share_of_data = _USUAL_VARIANCE * squares / curvature

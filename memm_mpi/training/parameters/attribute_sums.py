@@ -18,14 +18,20 @@ _ROUNDING = 2.0**-23  # Amounts are float32, in which ten times 0.7 falls short 
 
 class Magnitudes(NamedTuple):
     occurrences: F64  # With an amount that is not zero.
-    squares: F64  # Σ amount²
+    typical: F64  # The size of those amounts.
 
 
 def measure_amounts(dataset: Dataset, comm: Communicator) -> Magnitudes:
+    """The typical size is (the mean of |amount|^¼)⁴.
+
+    A huge amount is soon tagged with certainty, and then adds no curvature. It would swamp a mean
+    of squares, and the attribute's weights would hardly move.
+    """
     sums = np.zeros((2, dataset.schema.columns.symbol_count))
     for symbols, piece in _with_symbols(dataset):
         _add_magnitudes(symbols, piece.bags, sums)
-    return Magnitudes(*comm.allreduce(sums.reshape(-1)).reshape(2, -1))
+    occurrences, roots = comm.allreduce(sums.reshape(-1)).reshape(2, -1)
+    return Magnitudes(occurrences, (roots / np.maximum(occurrences, 1)) ** 4)
 
 
 def frequent_pairs(dataset: Dataset, min_freq: float, comm: Communicator) -> U8x2:
@@ -56,7 +62,7 @@ def _add_magnitudes(symbols: U32, bags: Bags, sums: F64x2) -> None:
         term = bags.entries[entry]
         amount = np.float64(bags.amounts[term])
         sums[0, symbols[term]] += amount != 0
-        sums[1, symbols[term]] += amount * amount
+        sums[1, symbols[term]] += np.sqrt(np.sqrt(abs(amount)))
 
 
 @kernel
