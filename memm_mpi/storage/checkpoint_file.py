@@ -29,7 +29,7 @@ def _row(form: Any) -> Callable[[Any], bool]:
 _VECTOR = _row(checks.FINITE)
 _HISTORY = ("objective", "gradient_norm", "seconds", "dev_score")
 _HEADER = {
-    "identity": {"templates": [str]},
+    "identity": {"templates": [str], "corpus": [str]},
     "history": {name: [checks.FINITE] for name in _HISTORY},
     "kept_iteration": checks.COUNT,
     "optimiser": {

@@ -30,7 +30,7 @@ def old_ways_of(settings: Settings) -> OldWays:
     templates = identity["templates"]
     return OldWays(
         sentence_folds="folds" not in identity,
-        sha256=any(map(_SHA256.fullmatch, identity.get("corpus", []))),
+        sha256=any(map(_SHA256.fullmatch, identity["corpus"])),
         no_character_defaults=not any(line.startswith("c0.classes") for line in templates),
         no_margin="margin = 0.0" in templates,
     )

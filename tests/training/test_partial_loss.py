@@ -32,13 +32,13 @@ each_model_type = pytest.mark.parametrize("model_type", ["factored", "memm", "cr
 def evaluate(tmp_path_factory):
     """The loss and its two gradients, in a model where each token has weights of its own."""
     templates = tmp_path_factory.mktemp("partial") / "templates"
-    templates.write_text("char[0]\n")
-    plan = make_problem([["一"]], templates=templates).schema.plan
+    templates.write_text(f"margin = {MARGIN}\nchar[0]\n")
+    schema = make_problem([["一"]], templates=templates).schema
 
     def run(model_type, labels, scores, transitions, threads=1):
         size, tags = scores.shape
         lengths = np.array([len(sentence) for sentence in labels])
-        is_token = token_mask(lengths, plan.radius)
+        is_token = token_mask(lengths, schema.plan.radius)
         cells = np.zeros((1, len(is_token)), np.uint32)
         gold = np.full(len(is_token), NO_TAG, np.uint16)
         cells[0, is_token], gold[is_token] = NULL_CELLS + np.arange(size), np.concatenate(labels)
@@ -49,13 +49,12 @@ def evaluate(tmp_path_factory):
         origin, none_common = Origin([], [], len(labels), size), (np.zeros(0, np.int64),) * 2
         likelihood = Likelihood(
             pieces,
-            plan,
+            schema,
             layout,
             gradient,
             origin,
             none_common,
             model_type,
-            MARGIN,
             Threads(threads),
         )
         learned = transitions[: 0 if model_type == "factored" else None].astype(np.float32)
