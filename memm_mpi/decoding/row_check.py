@@ -14,9 +14,8 @@ import numpy as np
 
 from memm_mpi import limits
 from memm_mpi.corpus.attribute_lines import Term, parse_term, read_tokens
-from memm_mpi.features.attribute_columns import AttributeColumns
+from memm_mpi.features.columns import StringColumns
 from memm_mpi.features.padding import PAD
-from memm_mpi.features.token_columns import TokenColumns
 from memm_mpi.model import Model
 
 ROWS_CHECKED = 20
@@ -88,5 +87,5 @@ def _known_values(model: Model, column: str) -> set[str]:
 
 
 def _symbols(model: Model) -> list[str]:
-    assert isinstance(model.schema.columns, TokenColumns | AttributeColumns)
+    assert isinstance(model.schema.columns, StringColumns)
     return model.schema.columns.symbols

@@ -14,7 +14,7 @@ from memm_mpi.corpus.shard import Piece
 from memm_mpi.errors import InputError
 from memm_mpi.features.archive import Archive
 from memm_mpi.features.bags import Bags
-from memm_mpi.features.columns import Columns, Deriver, TrainingText
+from memm_mpi.features.columns import Deriver, StringColumns, TrainingText
 from memm_mpi.features.lexicon import WordList
 from memm_mpi.features.padding import token_mask
 from memm_mpi.features.spelled import UNSEEN
@@ -24,7 +24,7 @@ _ESCAPE = re.compile(r"\\(.)")
 
 
 @dataclass(frozen=True)
-class AttributeColumns(Columns):
+class AttributeColumns(StringColumns):
     symbols: list[str] = field(default_factory=list)  # The attributes' names.
 
     width = 1
@@ -73,13 +73,6 @@ class AttributeColumns(Columns):
         sizes = np.zeros(len(is_token), np.int64)
         sizes[is_token] = sentences.sizes
         return Bags(bounds_of(sizes), sentences.entries, sentences.amounts)
-
-    @property
-    def symbol_count(self) -> int:
-        return len(self.symbols)
-
-    def symbol_text(self, column: str, symbol: int) -> str:
-        return self.symbols[symbol]
 
     def format_version(self, used: Sequence[str]) -> int:
         return 2

@@ -103,3 +103,16 @@ class Columns(ABC):
     @classmethod
     @abstractmethod
     def load(cls, archive: Archive, width: int) -> Self: ...
+
+
+class StringColumns(Columns):
+    """Columns whose symbols number the strings that training met."""
+
+    symbols: list[str]
+
+    @property
+    def symbol_count(self) -> int:
+        return len(self.symbols)
+
+    def symbol_text(self, column: str, symbol: int) -> str:
+        return self.symbols[symbol]

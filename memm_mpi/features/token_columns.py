@@ -16,7 +16,7 @@ from memm_mpi.corpus import Tagged
 from memm_mpi.errors import InputError
 from memm_mpi.features.archive import Archive
 from memm_mpi.features.characters import CLASSES, class_table
-from memm_mpi.features.columns import Columns, Deriver, TrainingText
+from memm_mpi.features.columns import Deriver, StringColumns, TrainingText
 from memm_mpi.features.folding import WIDTH_ONLY, Folding
 from memm_mpi.features.lexicon import WordList
 from memm_mpi.features.padding import PAD, token_mask
@@ -91,7 +91,7 @@ def _refuse_line_breaks(symbols: list[str]) -> None:
 
 
 @dataclass(frozen=True)
-class TokenColumns(Columns):
+class TokenColumns(StringColumns):
     width: int
     symbols: list[str] = field(default_factory=list)  # The strings that symbols number.
     folding: Folding | None = None  # Of the first column, before it is spelled.
@@ -177,13 +177,6 @@ class TokenColumns(Columns):
     @cached_property
     def _numbers(self) -> dict[str, int]:
         return {symbol: number for number, symbol in enumerate(self.symbols)}
-
-    @property
-    def symbol_count(self) -> int:
-        return len(self.symbols)
-
-    def symbol_text(self, column: str, symbol: int) -> str:
-        return self.symbols[symbol]
 
     def format_version(self, used: Sequence[str]) -> int:
         is_new = self.folding is not None or any(name.endswith(_NEEDS_VERSION_2) for name in used)

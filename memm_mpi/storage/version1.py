@@ -9,7 +9,7 @@ from collections import Counter
 
 import numpy as np
 
-from memm_mpi.arrays import I64, U64, Array
+from memm_mpi.arrays import U64, Array
 from memm_mpi.features.frozen_hash import frozen_extend
 from memm_mpi.features.rows import Rows
 from memm_mpi.features.templates import TemplateSet
@@ -23,10 +23,6 @@ def table_order(templates: TemplateSet) -> list[int]:
     sizes = Counter(template.shape for template in templates.templates)
     in_memory = [table.shape for table in templates.tables]
     return [in_memory.index(shape) for shape in sorted(sizes, key=lambda s: sizes[s] % 4 != 0)]
-
-
-def row_order(rows: Rows) -> I64:
-    return np.argsort(row_keys(rows))
 
 
 def row_keys(rows: Rows) -> U64:

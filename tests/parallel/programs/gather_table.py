@@ -4,7 +4,7 @@ import numpy as np
 
 from memm_mpi.features.rows import new_rows, row_sizes
 from memm_mpi.parallel.launch import launched_communicator
-from memm_mpi.storage.version1 import row_order
+from memm_mpi.storage.version1 import row_keys
 from memm_mpi.training.parameters import gather
 
 gather.PIECE_WEIGHTS = 2000
@@ -20,7 +20,10 @@ def check(count, observed_bytes, owners):
     def weights_of(numbers):
         return np.concatenate([np.zeros(0, np.float32), *(by_row[row] for row in numbers)])
 
-    mine, order = np.flatnonzero(chance.choice(owners, count) == comm.rank), row_order(rows)
+    mine, order = (
+        np.flatnonzero(chance.choice(owners, count) == comm.rank),
+        np.argsort(row_keys(rows)),
+    )
     table = gather.TableGatherer(comm, rows[mine], 16)
     pieces, symbols = [*table.gather(weights_of(mine))], [*table.gather_field(values[mine])]
     assert max(map(len, pieces)) < 2 * gather.PIECE_WEIGHTS
