@@ -62,7 +62,8 @@ class Settings:
         float,
         "Of attributes: drop each (attribute, tag) and (tag, tag) whose values sum to under X.",
         "X",
-        lowest=-math.inf,
+        lowest=-1e30,
+        highest=1e30,
     )
     all_transitions: bool = _feature_option(
         False, bool, "Of attributes: give a weight even to pairs of tags that never occur."

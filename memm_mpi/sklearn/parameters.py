@@ -59,7 +59,7 @@ def settings_of(parameters: Mapping[str, Any]) -> Settings:
         task="attributes",
         l1=number("c1", 0, 0, OPTIONS["l1"].highest),
         l2=number("c2", 1, 0, OPTIONS["l2"].highest / _L2_BY_C2) * _L2_BY_C2,
-        min_freq=number("min_freq", 0, -limits.AMOUNT, limits.AMOUNT),
+        min_freq=number("min_freq", 0, OPTIONS["min_freq"].lowest, OPTIONS["min_freq"].highest),
         pairs="all" if is_on("all_possible_states") else "observed",
         all_transitions=is_on("all_possible_transitions"),
         max_iter=_max_iter(parameters["max_iterations"]),

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from memm_mpi import Tagger, train
+from memm_mpi import InputError, Tagger, train
 from memm_mpi.corpus import shard
 from tests.support import OWN_KERNELS
 from tests.training.reference import make_problem, weight_names
@@ -122,6 +122,12 @@ def test_an_outlier_does_not_freeze_its_attribute():
         return train(corpus, task="attributes").summary()["objective"]
 
     assert minimum(1e6) == pytest.approx(minimum(1e3), rel=2e-3)
+
+
+@pytest.mark.parametrize("min_freq", [np.inf, -np.inf, np.nan])
+def test_min_freq_must_be_finite_for_a_store_to_hold_it(min_freq):
+    with pytest.raises(InputError, match="--min-freq must be a number from"):
+        train(make_corpus(5, 2), task="attributes", min_freq=min_freq)
 
 
 def test_pieces_and_scratch_files_change_nothing(monkeypatch, tmp_path):
